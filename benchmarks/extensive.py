@@ -12,7 +12,7 @@ from pathlib import Path
 import pidlab as pl
 from benchmarks.harness import Row, timed
 from benchmarks.ise import CLASSES, cost_gap, described
-from pidlab.tuning.ise import Program
+from pidlab.tuning.equation10.program import Program
 
 
 def _tuner(quick: bool) -> partial[pl.Tuning]:

@@ -15,8 +15,8 @@ from scipy.optimize import minimize
 import pidlab as pl
 from benchmarks.harness import Row, median, race
 from pidlab.plants import Array
-from pidlab.tuning.ise import DT, Program, costs
-from pidlab.tuning.ise_solver import first_guess
+from pidlab.tuning.equation10.optimiser import first_guess
+from pidlab.tuning.equation10.program import DT, Program, costs
 
 # Gain, time constant, delay, integrating; then the relative deviation of all three.
 CLASSES = [

@@ -9,8 +9,8 @@ import numpy as np
 import simple_pid
 
 from benchmarks.harness import Row, peak_memory, relative_gap, timed
-from pidlab.controllers.neural import NeuralPID
-from pidlab.controllers.neural_gdnn import FORWARD_WEIGHTS, LONGEST_DELAY, NEURONS, Gdnn
+from pidlab.controllers.neural.controller import NeuralPID
+from pidlab.controllers.neural.gdnn import FORWARD_WEIGHTS, LONGEST_DELAY, NEURONS, Gdnn
 from pidlab.learning.neural_pid import Task
 from pidlab.learning.neural_pid.paper import jacobian
 from pidlab.studies.guenther import shipped, train_benchmark

@@ -18,9 +18,9 @@ from benchmarks.harness import Row, timed
 from benchmarks.loops import controller, with_pade
 from pidlab.plants import Array
 from pidlab.simulation.continuous import settling_horizon
-from pidlab.tuning.feasible import feasible_starts
+from pidlab.tuning.constraints import Promises
 from pidlab.tuning.problem import Problem
-from pidlab.tuning.promises import Promises
+from pidlab.tuning.robust.feasible import feasible_starts
 
 FOURTH_ORDER = pl.TransferFunction([1], [1, 4, 6, 4, 1], delay=0.5)
 PLANTS = {

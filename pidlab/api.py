@@ -9,23 +9,23 @@ import numpy as np
 
 from pidlab.errors import InputError, finite, one_of, positive
 from pidlab.plants import as_uncertain
-from pidlab.plants.networks import Network
+from pidlab.plants.system import Network
 from pidlab.tuning.objective import Objective, Risk
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
 
 METHODS = {
     "stochastic": "pidlab.tuning.stochastic:stochastic",
-    "pyomo": "pidlab.tuning.extensive:pyomo",
+    "pyomo": "pidlab.tuning.equation10.extensive:pyomo",
     "neural": "pidlab.learning.rules.shipped:neural",
     "q": "pidlab.learning.rules.shipped:q",
-    "simc": "pidlab.tuning.classical:simc",
-    "simc-optimised": "pidlab.tuning.classical:optimised_simc",
-    "amigo": "pidlab.tuning.classical:amigo",
-    "lambda": "pidlab.tuning.classical:internal_model",
-    "imc": "pidlab.tuning.classical:internal_model",
-    "ziegler-nichols": "pidlab.tuning.classical:ziegler_nichols",
-    "cohen-coon": "pidlab.tuning.classical:cohen_coon",
+    "simc": "pidlab.tuning.classical.method:simc",
+    "simc-optimised": "pidlab.tuning.classical.method:optimised_simc",
+    "amigo": "pidlab.tuning.classical.method:amigo",
+    "lambda": "pidlab.tuning.classical.method:internal_model",
+    "imc": "pidlab.tuning.classical.method:internal_model",
+    "ziegler-nichols": "pidlab.tuning.classical.method:ziegler_nichols",
+    "cohen-coon": "pidlab.tuning.classical.method:cohen_coon",
 }
 """Where to find each method: a function from a `Problem` to a `Tuning`, loaded when asked for."""
 
@@ -141,7 +141,7 @@ def tune(
         subject = f"a {type(plant).__name__}" if several else "a cost of your own"
         raise InputError(f"The method {name!r} cannot tune for {subject}. Use the default method.")
     if several:
-        from pidlab.tuning.structures import tune_network
+        from pidlab.tuning.multiloop.tuners import tune_network
 
         return tune_network(plant, problem, structure)
     return (method if callable(method) else resolve_name(METHODS[name]))(problem)

@@ -10,7 +10,7 @@ import numpy as np
 from pidlab.controllers import PID, Faceplate, Settings, preset
 from pidlab.errors import InputError
 from pidlab.tuning import Tuning
-from pidlab.tuning.promises import Promises
+from pidlab.tuning.constraints import Promises
 from pidlab.tuning.stochastic import stochastic
 
 _OFFSET = "Offset after a load step"

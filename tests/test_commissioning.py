@@ -1,7 +1,7 @@
 import pytest
 
 import pidlab as pl
-from pidlab.controllers.presets import PRESETS
+from pidlab.controllers.vendors.presets import PRESETS
 from tests import reference
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pidlab.analysis.cuts import cuts
+from pidlab.analysis.openings import cuts
 from pidlab.analysis.winding import peaks
 from pidlab.errors import positive
 from pidlab.plants import Array
-from pidlab.plants.networks import Batch, Network, Single, size, take
-from pidlab.simulation.rig import controller_gains, loop_pace
+from pidlab.plants.system import Batch, Network, Single, size, take
+from pidlab.simulation.closed_loop import controller_gains, loop_pace
 
 _LEADERS = 4
 

@@ -9,7 +9,7 @@ from pidlab.analysis.step import StepMetrics, linear_loop, step_metrics
 from pidlab.analysis.sweep import sensitivity_peaks, sweep
 from pidlab.controllers import PID
 from pidlab.plants import LinearPlant, Uncertain, as_uncertain
-from pidlab.plants.networks import Network
+from pidlab.plants.system import Network
 
 
 @dataclass(frozen=True, repr=False)

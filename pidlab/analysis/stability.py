@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pidlab.analysis.loop import (
+from pidlab.analysis.loop_gain import (
     Loop,
     at_infinity,
     at_zero,

@@ -10,10 +10,10 @@ import math
 
 import numpy as np
 
-from pidlab.analysis.cuts import Cut
+from pidlab.analysis.openings import Cut
 from pidlab.analysis.sweep import sensitivity_peaks
 from pidlab.plants import Array
-from pidlab.simulation.pace import Pace
+from pidlab.simulation.time_scales import Pace
 
 _CHANGE = 0.25
 _TURN = 0.2

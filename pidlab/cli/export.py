@@ -31,7 +31,7 @@ def export(
 ) -> None:
     """Write a PID or a trained neural PID as one C99 file with no dependencies."""
     from pidlab.controllers import PID
-    from pidlab.controllers.neural import PRETRAINED, NeuralPID
+    from pidlab.controllers.neural.controller import PRETRAINED, NeuralPID
     from pidlab.files import replacing
 
     gains = {"kp": kp, "ki": ki, "kd": kd, "tf": tf, "b": b}

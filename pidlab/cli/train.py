@@ -36,7 +36,7 @@ def train(
     ] = None,
 ) -> None:
     """Train one of the shipped networks from nothing. Interrupted labelling resumes."""
-    from pidlab.controllers.neural import PRETRAINED
+    from pidlab.controllers.neural.controller import PRETRAINED
 
     what = one_of("network", what, [*_RULES, *PRETRAINED])
     if not out.parent.is_dir() or out.is_dir():

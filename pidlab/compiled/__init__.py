@@ -8,6 +8,7 @@ sees is a vector of `WIDTH` lanes, so a step chooses with `where` instead of `if
 from pidlab.compiled.kernels import kernel, step
 from pidlab.compiled.operations import (
     WIDTH,
+    Array,
     Lane,
     Rows,
     clip,
@@ -20,6 +21,7 @@ from pidlab.compiled.operations import (
 
 __all__ = [
     "WIDTH",
+    "Array",
     "Lane",
     "Rows",
     "clip",

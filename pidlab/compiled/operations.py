@@ -5,10 +5,14 @@
 
 from typing import Any, TypeAlias
 
+from numpy.typing import NDArray
+
 from pidlab.compiled.kernels import step
 
 WIDTH = 16
 """Lanes that advance together: enough independent work to hide the processor's latency."""
+
+Array: TypeAlias = NDArray[Any]
 
 Lane: TypeAlias = Any
 """One number for each lane: a float in Python, a vector in the rollout."""

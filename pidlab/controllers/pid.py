@@ -99,7 +99,7 @@ class PID:
         self, dt: float, limits: Limits = None, *, rate_limit: float = math.inf, name: str = "pid"
     ) -> str:
         """The `realtime` controller as one C99 source file, whose names begin with `name`."""
-        from pidlab.controllers.export import c_source
+        from pidlab.controllers.export.pid import c_source
 
         return c_source(self.realtime(dt, limits, rate_limit=rate_limit), name)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pidlab.errors import InputError
-from pidlab.identification.cells import decimal_mark, numbers
+from pidlab.tables.cells import decimal_mark, numbers
 
 MODEL = ("gain", "tau", "delay")
 GAINS = ("kp", "ki", "kd", "tf")

@@ -8,11 +8,11 @@ import numpy as np
 
 from pidlab.api import tune
 from pidlab.controllers import PID
+from pidlab.controllers.gains import FILTER_RATIO
 from pidlab.errors import InputError, finite, non_negative
 from pidlab.fleet.columns import GAINS, MODEL, OF_A_LOG, PRESENT
 from pidlab.plants import FOPDT, Uncertain
 from pidlab.tuning.result import Tuning
-from pidlab.tuning.start import FILTER_RATIO
 
 Row = dict[str, Any]
 """The cells of a row that are not empty, by column."""

@@ -13,7 +13,7 @@ from charset_normalizer import from_bytes
 from pidlab.errors import InputError
 from pidlab.files import replacing
 from pidlab.fleet.columns import is_header
-from pidlab.identification.cells import is_value
+from pidlab.tables.cells import is_value
 
 MAX_BYTES = 100_000_000
 MAX_LOOPS = 500_000

@@ -3,6 +3,6 @@
 from pidlab.identification.checks import PoorTestError
 from pidlab.identification.fit import Fit
 from pidlab.identification.fitting import identify
-from pidlab.identification.log import Log
+from pidlab.logs.log import Log
 
 __all__ = ["Fit", "Log", "PoorTestError", "identify"]

@@ -5,7 +5,7 @@ from scipy.ndimage import median_filter
 
 from pidlab.errors import InputError
 from pidlab.identification.choice import Estimate
-from pidlab.identification.log import Log
+from pidlab.logs.log import Log
 
 _STEP_TEST = (
     "Put the loop in manual, let it settle, step the output far enough to move the "

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pidlab.errors import InputError
-from pidlab.identification.log import Moves
 from pidlab.identification.regression import Form, Record, Trial, polish, solve
 from pidlab.identification.search import CELLS, averaged, first_guesses
 from pidlab.identification.spread import Spectrum
+from pidlab.logs.log import Moves
 
 _WORKING_ROWS = 6000
 _FULL_PASSES = 6

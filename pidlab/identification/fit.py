@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pidlab.identification.log import Log
+from pidlab.logs.log import Log
 from pidlab.plants import FOPDT, Uncertain
 
 SHARE_OF_SPAN = 0.02

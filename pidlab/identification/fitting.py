@@ -8,12 +8,12 @@ import numpy as np
 from pidlab.errors import InputError, finite, positive
 from pidlab.identification.checks import check_fit, check_log, moves_constantly
 from pidlab.identification.choice import Estimate, estimate
-from pidlab.identification.clock import read_clock
-from pidlab.identification.columns import choose_columns, other_inputs
 from pidlab.identification.fit import Fit
-from pidlab.identification.log import Log, clean
 from pidlab.identification.regression import Record
-from pidlab.identification.table import read_table
+from pidlab.logs.clock import read_clock
+from pidlab.logs.columns import choose_columns, other_inputs
+from pidlab.logs.log import Log, clean
+from pidlab.logs.table import read_table
 from pidlab.plants import FOPDT, Normal, Uncertain
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pidlab.identification.log import Moves
 from pidlab.identification.response import respond
+from pidlab.logs.log import Moves
 
 
 @dataclass(frozen=True, eq=False)

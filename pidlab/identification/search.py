@@ -7,9 +7,9 @@ time constants one set of cross-correlations scores every delay at once.
 import numpy as np
 from scipy import fft
 
-from pidlab.identification.log import Moves
 from pidlab.identification.regression import Form, Record, start_term
 from pidlab.identification.response import respond
+from pidlab.logs.log import Moves
 
 CELLS = 8192
 

@@ -1,12 +1,11 @@
 """Linear plants as zeros, poles, gain and delay: the form that all linear code works on."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from pidlab.compiled import Array
 
 
 class Factors(NamedTuple):

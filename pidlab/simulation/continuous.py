@@ -9,8 +9,8 @@ from pidlab.controllers.law import pid_law
 from pidlab.plants import Array, Factors
 from pidlab.plants.dynamics import discretise
 from pidlab.simulation.observers import recorder
-from pidlab.simulation.pace import pace
 from pidlab.simulation.rollout import MAX_STEPS, pairings, rollout, signals
+from pidlab.simulation.time_scales import pace
 
 SAMPLES = 1000
 _FINE_STRIDE = 200

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pidlab.plants import Array
-from pidlab.plants.networks import Network
+from pidlab.plants.system import Network
 
 if TYPE_CHECKING:
     import pandas as pd

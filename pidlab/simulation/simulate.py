@@ -9,12 +9,12 @@ from pidlab.controllers import PID
 from pidlab.errors import InputError, finite, non_negative, positive, whole
 from pidlab.plants import Array, Dynamics
 from pidlab.plants.dynamics import discretise
-from pidlab.plants.networks import Batch, Network, Single, size
+from pidlab.plants.system import Batch, Network, Single, size
+from pidlab.simulation.closed_loop import Clock, Rig, controller_gains, loop_pace, shortest_lag
 from pidlab.simulation.continuous import SAMPLES, rolled_off, settling_horizon, stride_for
-from pidlab.simulation.pace import round_up
 from pidlab.simulation.response import responses
-from pidlab.simulation.rig import Clock, Rig, controller_gains, loop_pace, shortest_lag
 from pidlab.simulation.rollout import check_steps, signals
+from pidlab.simulation.time_scales import round_up
 
 MAX_RECORDED = 20_000_000
 

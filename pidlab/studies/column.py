@@ -4,10 +4,10 @@ import numpy as np
 from scipy.optimize import brentq
 
 from pidlab.analysis import analyze
-from pidlab.analysis.cuts import cuts
+from pidlab.analysis.openings import cuts
 from pidlab.controllers import PID
 from pidlab.plants import FOPDT
-from pidlab.plants.networks import TransferMatrix
+from pidlab.plants.system import TransferMatrix
 
 
 def wood_berry() -> TransferMatrix:

@@ -11,8 +11,8 @@ from pidlab.learning.rules import shipped_family
 from pidlab.parallel import run_jobs
 from pidlab.plants import Array, Scenarios, Uncertain
 from pidlab.studies.claims import Claim
-from pidlab.tuning import ise
-from pidlab.tuning.ise_solver import optimise_ise
+from pidlab.tuning import equation10
+from pidlab.tuning.equation10.optimiser import optimise_ise
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
 
@@ -42,8 +42,8 @@ def tuned_on(plant: Uncertain, choice: str, seed: int = 0) -> Tuning:
 
 def cost_as_tuned(result: Tuning) -> float:
     """The weighted cost on the very scenarios that an "ise" tuning saw."""
-    program = ise.Program.of(result.problem)
-    costs = ise.costs(program.plants, result.problem.sign * result.pid.gains, program.steps)
+    program = equation10.Program.of(result.problem)
+    costs = equation10.costs(program.plants, result.problem.sign * result.pid.gains, program.steps)
     return float(program.weights() @ costs[:, 0])
 
 
@@ -51,8 +51,10 @@ def _scored(seed: int, numbered: tuple[int, Array]) -> Array:
     """Rows of each choice's cost on fresh draws, and whether it keeps the range stable."""
     problem = shipped_family("ise").problem(numbered[1], seed + numbered[0])
     gains = np.array([tuned_on(problem.plant, c, problem.seed).pid.gains[:3] for c in CHOICES])
-    program = ise.Program.of(problem)
-    return np.array([ise.fresh_costs(problem, gains).mean(axis=0), [*map(program.holds, gains)]])
+    program = equation10.Program.of(problem)
+    return np.array(
+        [equation10.fresh_costs(problem, gains).mean(axis=0), [*map(program.holds, gains)]]
+    )
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from pidlab.learning.neural_pid.search import TEST
 from pidlab.plants import FOPDT, Array, TransferFunction, Uncertain
 from pidlab.plants.benchmarks import TwoTanks
 from pidlab.studies.guenther import benchmark, shipped
-from pidlab.tuning.reduction import half_rule
+from pidlab.tuning.classical.reduction import half_rule
 
 PLANTS = ("delay", "two_tank")
 TUNERS = ("stochastic", "neural", "q")

@@ -4,7 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pidlab.errors import InputError
-from pidlab.tuning import Objective, Problem, Tuning, classical
+from pidlab.tuning import Objective, Problem, Tuning
+from pidlab.tuning.classical import method as classical
 from pidlab.tuning.stochastic import stochastic
 
 LIMITS = (1.2, 1.3, 1.4, 1.5, 1.6, 1.8, 2.0)

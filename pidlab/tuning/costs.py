@@ -13,8 +13,8 @@ from pidlab.controllers.law import IDLE, tabulate
 from pidlab.plants import Array, Factors
 from pidlab.plants.dynamics import discretise
 from pidlab.simulation.observers import AREA, ERROR, MOVES, PEAK, PEAK_AREA, SUMS, integrals
-from pidlab.simulation.pace import pace
 from pidlab.simulation.rollout import arrays, pairings, signals, specialise
+from pidlab.simulation.time_scales import pace
 from pidlab.tuning.objective import Objective
 from pidlab.tuning.problem import Problem
 

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from pidlab.analysis.cuts import Cut, cuts
 from pidlab.analysis.loops import LoopsAnalysis
+from pidlab.analysis.openings import Cut, cuts
 from pidlab.analysis.winding import contour, distances, peaks, troughs
 from pidlab.controllers import PID
 from pidlab.errors import InfeasibleError, InputError
 from pidlab.plants import Array
-from pidlab.plants.networks import Batch, join
-from pidlab.simulation.rig import Rig, loop_pace
+from pidlab.plants.system import Batch, join
+from pidlab.simulation.closed_loop import Rig, loop_pace
+from pidlab.tuning.constraints import OVERSHOOT_MARGIN, Promises
 from pidlab.tuning.problem import Problem
-from pidlab.tuning.promises import OVERSHOOT_MARGIN, Promises
-from pidlab.tuning.robust import optimise_robust
-from pidlab.tuning.sqp import Local, Measured, Search, descend, free_gains
+from pidlab.tuning.robust.optimiser import optimise_robust
+from pidlab.tuning.robust.search import Local, Measured, Search, descend, free_gains
 from pidlab.tuning.trial import Trial
 
 _BANDS = 10

@@ -9,8 +9,8 @@ from pidlab.analysis.loops import LoopsAnalysis
 from pidlab.controllers import PID
 from pidlab.controllers.loops import LeadLag
 from pidlab.plants import Array
-from pidlab.plants.networks import Network
-from pidlab.simulation.rig import controller_gains
+from pidlab.plants.system import Network
+from pidlab.simulation.closed_loop import controller_gains
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.trial import Trial
 

@@ -11,8 +11,8 @@ from pidlab.errors import InfeasibleError, InputError, finite, one_of, positive,
 from pidlab.plants import Factors, LinearPlant, Scenarios, Uncertain
 from pidlab.plants.sobol import FRESH_SEED
 from pidlab.plants.uncertain import MAX_SCENARIOS, SAMPLINGS
-from pidlab.simulation.pace import pace
-from pidlab.simulation.rig import NEGLIGIBLE
+from pidlab.simulation.closed_loop import NEGLIGIBLE
+from pidlab.simulation.time_scales import pace
 from pidlab.tuning.objective import Objective, Risk
 
 STRUCTURES = ("pid", "pi", "pd", "p")

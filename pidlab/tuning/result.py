@@ -13,7 +13,7 @@ from pidlab.controllers import PID
 from pidlab.errors import InputError
 from pidlab.plants import Array, Factors, LinearPlant
 from pidlab.simulation.continuous import settling_horizon, step_response
-from pidlab.tuning import ise
+from pidlab.tuning import equation10
 from pidlab.tuning.costs import step_costs
 from pidlab.tuning.problem import Problem
 
@@ -83,7 +83,7 @@ class Tuning:
         """
         problem, gains = self.problem, self.pid.gains
         if problem.objective is None:
-            return ise.fresh_costs(problem, gains)[:, 0]
+            return equation10.fresh_costs(problem, gains)[:, 0]
         plants = problem.model.factor(problem.fresh_draws()).delayed(self._hold)
         steady = stable(plants, gains)
         found = np.full(plants.size, math.inf)

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from pidlab.analysis.cuts import Cut
+from pidlab.analysis.openings import Cut
 from pidlab.controllers import PID
 from pidlab.plants import Array
 from pidlab.tuning.design import Design
 from pidlab.tuning.problem import Problem
-from pidlab.tuning.robust import linear_measures
-from pidlab.tuning.sqp import Local, Measured
+from pidlab.tuning.robust.optimiser import linear_measures
+from pidlab.tuning.robust.search import Local, Measured
 from pidlab.tuning.trial import single_rig
 
 

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 def stochastic(problem: Problem) -> Tuning:
     """Minimise the objective over draws of the uncertain plant."""
     if problem.objective is None:
-        from pidlab.tuning.ise_solver import optimise_ise
+        from pidlab.tuning.equation10.optimiser import optimise_ise
 
         notes = ("Equation 10 was solved on the linearisation.",) * problem.model.nonlinear
         return Tuning(PID(*optimise_ise(problem)), "stochastic", problem, notes)
-    from pidlab.tuning.robust import optimise_robust
+    from pidlab.tuning.robust.optimiser import optimise_robust
 
     start = None
     if not problem.bespoke:

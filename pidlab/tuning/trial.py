@@ -7,13 +7,13 @@ import numpy as np
 
 from pidlab.errors import InputError
 from pidlab.plants import Array
-from pidlab.plants.networks import Batch, Network, Single, join
 from pidlab.plants.sobol import FRESH_SEED
+from pidlab.plants.system import Batch, Network, Single, join
+from pidlab.simulation.closed_loop import Rig, weighted_sum
 from pidlab.simulation.observers import ERRORS
-from pidlab.simulation.pace import round_up
 from pidlab.simulation.response import responses
-from pidlab.simulation.rig import Rig, weighted_sum
 from pidlab.simulation.simulate import simulate
+from pidlab.simulation.time_scales import round_up
 from pidlab.tuning.objective import Objective
 from pidlab.tuning.problem import FRESH_DRAWS, Problem
 

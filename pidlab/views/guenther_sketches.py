@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle, Wedge
 
-from pidlab.controllers.neural_gdnn import Gdnn
+from pidlab.controllers.neural.gdnn import Gdnn
 from pidlab.studies.guenther import BENCHMARKS, open_loop
 from pidlab.views.style import BLACK, BLUE, GREY, SKY, VERMILION, subplots
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pidlab.controllers import PID, PRESETS, Faceplate, preset
-from pidlab.controllers.settings import Entry
+from pidlab.controllers.vendors.settings import Entry
 from pidlab.errors import InputError
 
 TUNED = PID(2.5, 1 / 120, 120, tf=4.8, b=0.4)  # Kc 2.5, Ti 5 min, Td 0.8 min

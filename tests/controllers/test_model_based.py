@@ -2,9 +2,9 @@ import control
 import numpy as np
 import pytest
 
-from pidlab.controllers.backstepping import backstepping_law
-from pidlab.controllers.lqr import lqr_gain
-from pidlab.controllers.smith import smith_law
+from pidlab.controllers.model_based.backstepping import backstepping_law
+from pidlab.controllers.model_based.lqr import lqr_gain
+from pidlab.controllers.model_based.smith import smith_law
 from pidlab.learning.neural_pid.scoring import score
 from pidlab.plants.benchmarks import Convection, Pendulum, TwoTanks
 from pidlab.studies.guenther import benchmark

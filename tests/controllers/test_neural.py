@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from scipy.linalg import expm
 
 import pidlab as pl
-from pidlab.controllers.neural import PRETRAINED
-from pidlab.controllers.neural_law import RETURN
-from pidlab.controllers.weights import save_weights
+from pidlab.controllers.neural.controller import PRETRAINED
+from pidlab.controllers.neural.law import RETURN
 from pidlab.plants.benchmarks import Pendulum
 from pidlab.studies.guenther import benchmark, run
+from pidlab.weights_file import save_weights
 
 
 def replay(loop, setpoints, readings):

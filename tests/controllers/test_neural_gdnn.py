@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pidlab.controllers.neural_gdnn import Gdnn, tanh
+from pidlab.controllers.neural.gdnn import Gdnn, tanh
 from pidlab.learning.neural_pid.scoring import score
 from pidlab.studies.guenther import benchmark
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pidlab.compiled import clip, scratch, shared, where
-from pidlab.controllers.tracing import Argument, c_function
+from pidlab.controllers.export.c_code import Argument, c_function
 
 
 def squash(value):

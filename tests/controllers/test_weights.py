@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from pidlab.controllers import weights
-from pidlab.controllers.weights import open_weights, save_weights
+from pidlab import weights_file as weights
 from pidlab.errors import InputError
+from pidlab.weights_file import open_weights, save_weights
 
 
 @pytest.fixture

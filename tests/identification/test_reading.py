@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from scipy.ndimage import median_filter
 
 from pidlab.errors import InputError
-from pidlab.identification import identify, table
-from pidlab.identification.faults import running_median
-from pidlab.identification.table import read_table
+from pidlab.identification import identify
+from pidlab.logs import table
+from pidlab.logs.faults import running_median
+from pidlab.logs.table import read_table
 from tests.identification.simulated import values
 
 TRUTH = pytest.approx((2, 20, 5), rel=2e-3)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pidlab.controllers.neural_law import summed_law
+from pidlab.controllers.neural.law import summed_law
 from pidlab.studies import guenther
 from pidlab.studies.guenther import contenders, reproduction
 from pidlab.studies.guenther.comparison import Cell, Table, score_cells

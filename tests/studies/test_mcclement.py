@@ -7,7 +7,7 @@ import pidlab as pl
 from pidlab.studies import mcclement
 from pidlab.studies.mcclement import experiments, selection
 from pidlab.studies.mcclement.findings import Finding
-from pidlab.tuning.ise import DT
+from pidlab.tuning.equation10.program import DT
 
 
 def test_the_ledger_covers_every_figure_and_table():

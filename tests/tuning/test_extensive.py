@@ -4,12 +4,13 @@ import sys
 import pytest
 
 import pidlab as pl
-from pidlab.tuning import ise
+from pidlab.tuning import equation10
 
 pytest.importorskip("pyomo")
 pytest.importorskip("casadi")
 
-from pidlab.tuning import extensive, ipopt
+from pidlab.solvers import ipopt
+from pidlab.tuning.equation10 import extensive
 
 pyo = ipopt.pyo
 QUICK = pl.FOPDT(2, 0.8, 0.25)
@@ -28,9 +29,9 @@ QUICK = pl.FOPDT(2, 0.8, 0.25)
 def test_ipopt_and_the_compiled_solver_find_the_same_cost(plant, options):
     theirs = pl.tune(plant, "pyomo", objective="ise", **options)
     ours = pl.tune(plant, objective="ise", **options)
-    program = ise.Program.of(ours.problem)
+    program = equation10.Program.of(ours.problem)
     gains = [ours.problem.sign * result.pid.gains for result in (theirs, ours)]
-    costs = program.weights() @ ise.costs(program.plants, gains, program.steps)
+    costs = program.weights() @ equation10.costs(program.plants, gains, program.steps)
     assert costs[0] == pytest.approx(costs[1], rel=1e-3)
     assert theirs.method == "pyomo" and theirs.analysis.stable
     assert options.get("structure") != "pi" or theirs.pid.kd == 0
@@ -42,7 +43,7 @@ def test_ipopt_and_the_compiled_solver_find_the_same_cost(plant, options):
 )
 def test_the_model_starts_feasible_at_the_known_cost(integrating, gains, cost):
     problem = pl.tune(pl.FOPDT(1, 5, 5, integrating), objective="ise").problem
-    model = extensive.extensive_form(ise.Program.of(problem), pl.PID(*gains).gains[:3])
+    model = extensive.extensive_form(equation10.Program.of(problem), pl.PID(*gains).gains[:3])
     assert pyo.value(model.expected_cost) == pytest.approx(cost, rel=1e-7)
     assert max(abs(equation.slack()) for equation in model.scenario[0].equations.values()) < 1e-9
 

@@ -5,7 +5,7 @@ import pytest
 
 import pidlab as pl
 from pidlab import FOPDT
-from pidlab.tuning import descent
+from pidlab.solvers import sqp
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_an_optimum_at_a_kink_is_found(plant, max_ms):
 
 
 def test_a_singular_model_ends_the_search_at_its_last_point(monkeypatch):
-    advance, calls = descent._advance, []
+    advance, calls = sqp._advance, []
 
     def singular_at_the_second_step(*state):
         calls.append(advance(*state))
@@ -38,9 +38,9 @@ def test_a_singular_model_ends_the_search_at_its_last_point(monkeypatch):
     def table(points):
         return np.array([0.25 * (points[:, 0] - 1) ** 2])
 
-    monkeypatch.setattr(descent, "_advance", singular_at_the_second_step)
+    monkeypatch.setattr(sqp, "_advance", singular_at_the_second_step)
     start = np.zeros(1)
-    x, cost = descent.minimise(table, start, np.array([[-3.0, 3.0]]), table(descent.nudged(start)))
+    x, cost = sqp.minimise(table, start, np.array([[-3.0, 3.0]]), table(sqp.nudged(start)))
     assert (x[0], cost) == pytest.approx((0.5, 0.0625), rel=1e-3)
 
 

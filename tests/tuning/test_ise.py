@@ -4,8 +4,8 @@ from scipy.optimize import minimize
 
 import pidlab as pl
 from pidlab import FOPDT, Uncertain
-from pidlab.tuning import Problem, ise
-from pidlab.tuning.least_squares import Schedule, levenberg_marquardt
+from pidlab.solvers.least_squares import Schedule, levenberg_marquardt
+from pidlab.tuning import Problem, equation10
 from tests import reference
 
 
@@ -25,17 +25,17 @@ def table_1(count):
     ],
 )
 def test_known_costs(plant, gains, cost):
-    assert ise.costs(plant.factors, gains, ise.horizon(plant))[0, 0] == pytest.approx(
+    assert equation10.costs(plant.factors, gains, equation10.horizon(plant))[0, 0] == pytest.approx(
         cost, rel=2e-7
     )
 
 
 @pytest.mark.parametrize("plant", [FOPDT(2, 3, 0.04), FOPDT(0.3, 1.5, 1.234, integrating=True)])
 def test_a_delay_between_samples_is_interpolated(plant):
-    gains, steps = (0.4, 0.02, 0.3), ise.horizon(plant)
+    gains, steps = (0.4, 0.02, 0.3), equation10.horizon(plant)
     errors, moves = reference.euler_errors(plant, gains, steps)
     expected = 0.1 * (errors @ errors + moves @ moves)
-    assert ise.costs(plant.factors, gains, steps)[0, 0] == pytest.approx(expected, rel=1e-6)
+    assert equation10.costs(plant.factors, gains, steps)[0, 0] == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -57,12 +57,16 @@ def test_table_1_is_within_a_per_cent_of_the_best_stable_gains_on_fresh_draws():
     for plant in table_1(30):
         result = pl.tune(plant, objective="ise")
         problem, start = result.problem, result.pid.gains[:3]
-        program, draws = ise.Program.of(problem), problem.fresh_draws(256)
+        program, draws = equation10.Program.of(problem), problem.fresh_draws(256)
         scale = np.maximum(start, np.array([1, 1e-3, 0.1]) * start[0])
 
         def cost(x, problem=problem, program=program, draws=draws, scale=scale):
             gains = abs(x) * scale
-            return ise.fresh_costs(problem, gains, draws).mean() if program.holds(gains) else 1e99
+            return (
+                equation10.fresh_costs(problem, gains, draws).mean()
+                if program.holds(gains)
+                else 1e99
+            )
 
         best = minimize(cost, start / scale, method="Nelder-Mead", options={"maxfev": 100})
         gaps.append(cost(start / scale) / best.fun - 1)
@@ -80,7 +84,10 @@ def test_every_corner_is_stable_when_stepped_and_in_continuous_time():
 
 def test_the_stability_check_of_the_stepped_loop_finds_the_true_limit():
     for plant in (FOPDT(1, 1, 0.03), FOPDT(1, 2, 0.55), FOPDT(1, 1, 0.2, integrating=True)):
-        program, shape = ise.Program.of(Problem(Uncertain(plant), None)), np.array([1, 0.2, 0.01])
+        program, shape = (
+            equation10.Program.of(Problem(Uncertain(plant), None)),
+            np.array([1, 0.2, 0.01]),
+        )
         limit = program.backed_off(100 * shape, 0.5 * shape)
         for factor, grows in ((0.99, False), (1.03, True)):
             errors = np.abs(reference.euler_errors(plant, factor * limit, 3000)[0])
@@ -102,7 +109,9 @@ def test_plain_draws_fit_their_own_sample_and_depend_on_the_seed():
     paper = {"objective": "ise", "sampling": "random", "scenarios": 100}
     first, second = pl.tune(plant, **paper), pl.tune(plant, seed=1, **paper)
     assert first.pid == pl.tune(plant, **paper).pid != second.pid
-    own = ise.fresh_costs(first.problem, [first.pid.gains, second.pid.gains], first.problem.draws())
+    own = equation10.fresh_costs(
+        first.problem, [first.pid.gains, second.pid.gains], first.problem.draws()
+    )
     assert own[:, 0].mean() < own[:, 1].mean()
 
 
@@ -117,7 +126,9 @@ def test_one_touchy_plant_among_plain_draws_does_not_stall_the_search(plant):
     guarded = pl.tune(plant, objective="ise").pid.gains
     for seed in range(60):
         result = pl.tune(plant, objective="ise", sampling="random", scenarios=100, seed=seed)
-        own = ise.fresh_costs(result.problem, [result.pid.gains, guarded], result.problem.draws())
+        own = equation10.fresh_costs(
+            result.problem, [result.pid.gains, guarded], result.problem.draws()
+        )
         assert own[:, 0].mean() <= 1.001 * own[:, 1].mean()
 
 

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import pidlab as pl
-from pidlab.plants.networks import take
+from pidlab.plants.system import take
 from pidlab.studies.column import blt, wood_berry
 from tests import reference
 

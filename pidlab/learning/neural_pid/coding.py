@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pidlab.controllers import PID, Law
-from pidlab.controllers import neural_law as rows
-from pidlab.controllers.neural import network_shapes
-from pidlab.controllers.neural_law import summed_law
+from pidlab.controllers.neural import law as rows
+from pidlab.controllers.neural.controller import network_shapes
+from pidlab.controllers.neural.law import summed_law
 from pidlab.learning.neural_pid.scoring import score
 from pidlab.learning.neural_pid.task import Episodes, Task
 from pidlab.plants import Array

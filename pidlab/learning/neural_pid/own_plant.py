@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pidlab.controllers.neural import NeuralPID
+from pidlab.controllers.neural.controller import NeuralPID
 from pidlab.controllers.realtime import checked_limits
 from pidlab.errors import InputError, finite, positive
 from pidlab.learning.neural_pid.task import Aprbs, Disturbance, Task, count_outputs

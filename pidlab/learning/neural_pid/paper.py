@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from pidlab.controllers.neural_gdnn import Gdnn
+from pidlab.controllers.neural.gdnn import Gdnn
 from pidlab.learning.neural_pid.scoring import DIVERGED, score
 from pidlab.learning.neural_pid.search import TRAINING, VALIDATION
 from pidlab.learning.neural_pid.task import Episodes, Task
 from pidlab.plants import Array
 from pidlab.simulation.observers import recorder
 from pidlab.simulation.rollout import pairings, rollout
-from pidlab.tuning.least_squares import Schedule, levenberg_marquardt
+from pidlab.solvers.least_squares import Schedule, levenberg_marquardt
 
 SAMPLES = 35_000
 SPLIT = (0.15, 0.30, 0.55)

@@ -8,7 +8,7 @@ import numpy as np
 from pidlab.analysis.poles import frozen_unstable, has_poles
 from pidlab.compiled import WIDTH
 from pidlab.controllers import PID, Law
-from pidlab.controllers.neural_law import summed_law
+from pidlab.controllers.neural.law import summed_law
 from pidlab.errors import require
 from pidlab.learning.neural_pid.scoring import cell_costs, score
 from pidlab.learning.neural_pid.task import Episodes, Task

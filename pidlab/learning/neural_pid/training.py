@@ -8,8 +8,8 @@ import numpy as np
 
 from pidlab.analysis.poles import frozen_unstable
 from pidlab.controllers import PID
-from pidlab.controllers.neural import MAX_HIDDEN, MAX_LOOPS, NeuralPID
-from pidlab.controllers.neural_law import GAINS, SCHEDULED, SMOOTHING, summed_law
+from pidlab.controllers.neural.controller import MAX_HIDDEN, MAX_LOOPS, NeuralPID
+from pidlab.controllers.neural.law import GAINS, SCHEDULED, SMOOTHING, summed_law
 from pidlab.errors import InfeasibleError, InputError, non_negative, whole
 from pidlab.learning.neural_pid.coding import coding, fixed_law
 from pidlab.learning.neural_pid.scoring import Scores, cell_costs, score

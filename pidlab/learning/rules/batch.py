@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from pidlab.analysis.sectors import robust_loops
 from pidlab.compiled import Rows, maximum, step
 from pidlab.controllers import PID
 from pidlab.controllers.law import pid_law
 from pidlab.learning.rules.checks import back_off
-from pidlab.learning.rules.sectors import robust_loops
 from pidlab.learning.rules.shipped import shipped_rule
 from pidlab.plants import Array, Factors
 from pidlab.plants.dynamics import discretise

@@ -9,9 +9,9 @@ from pidlab.controllers import PID
 from pidlab.learning.rules.family import Family
 from pidlab.plants import Array, LinearPlant, Normal
 from pidlab.plants.spreads import CUT
-from pidlab.tuning.ise import Program
+from pidlab.tuning.constraints import Promises
+from pidlab.tuning.equation10.program import Program
 from pidlab.tuning.problem import Problem
-from pidlab.tuning.promises import Promises
 
 _SHAPES = np.array([[0.25, 1, 0, -0.25], [0.5, 1, 0.3, -0.2], [1, 1, 1.5, 0.5]])
 _DEPTHS = (0.008, 0.016, 0.03, 0.05, 0.09, 0.16, 0.3)

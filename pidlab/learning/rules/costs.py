@@ -13,8 +13,8 @@ from pidlab.errors import InputError
 from pidlab.learning.rules.family import Family
 from pidlab.parallel import run_jobs
 from pidlab.plants import Array, Scenarios
-from pidlab.simulation.pace import pace
-from pidlab.tuning import ise
+from pidlab.simulation.time_scales import pace
+from pidlab.tuning import equation10
 from pidlab.tuning.costs import StepTest
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.stochastic import stochastic
@@ -99,7 +99,7 @@ def _solve(problem: Problem) -> Array:
 def expected_costs(problem: Problem, gains: Array, draws: Scenarios, near: Array) -> Array:
     """The objective over `draws` for rows of unsigned gains, in a loop paced by `near`."""
     if problem.objective is None:
-        return problem.risk(ise.fresh_costs(problem, problem.sign * gains, draws))
+        return problem.risk(equation10.fresh_costs(problem, problem.sign * gains, draws))
     if problem.bespoke and (problem.integral or problem.objective.cost):
         from pidlab.tuning.trial import Trial, single_rig
 

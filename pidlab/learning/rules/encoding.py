@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pidlab.compiled import kernel, step
-from pidlab.controllers.weights import Weights
+from pidlab.controllers.gains import FILTER_RATIO
 from pidlab.learning.rules.costs import Labels
 from pidlab.learning.rules.family import Family
 from pidlab.plants import Array
 from pidlab.plants.spreads import CUT, FLOOR
-from pidlab.tuning.start import FILTER_RATIO
+from pidlab.weights_file import Weights
 
 PLAIN, LOGARITHM, LOWEST = range(3)
 """How a column is read. `LOWEST` is the log of how far down a spread lets its parameter go."""

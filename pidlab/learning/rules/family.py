@@ -10,8 +10,8 @@ import numpy as np
 
 from pidlab.errors import InputError, finite, non_negative, one_of, whole
 from pidlab.plants import FOPDT, Array, LinearPlant, TransferFunction, Uncertain, as_uncertain
-from pidlab.plants.networks import Network
 from pidlab.plants.sopdt import SOPDT
+from pidlab.plants.system import Network
 from pidlab.tuning.objective import Objective, Risk
 from pidlab.tuning.problem import Problem
 

@@ -21,10 +21,10 @@ from pidlab.learning.rules.reward import flattened, reward
 from pidlab.learning.rules.rule import Rule
 from pidlab.parallel import run_jobs
 from pidlab.plants import Array, Factors
-from pidlab.tuning import ise
+from pidlab.tuning import equation10
+from pidlab.tuning.constraints import Promises
 from pidlab.tuning.costs import StepTest
 from pidlab.tuning.problem import Problem
-from pidlab.tuning.promises import Promises
 
 _CORNER_SCALE, _FAST_SCALE = 5.0, 6.0
 _CAUTION = 3.0
@@ -179,23 +179,26 @@ def _reach(plants: Factors, gains: Array, limit: float) -> Array:
 
 def _ise_episode(problem: Problem, gains: Array, count: int) -> Array:
     """The limits are what the range's `count` corners add to the cost, and `_fastest_gain`."""
-    program = ise.Program.of(problem)
-    costs = np.fmin(ise.costs(program.plants, gains, program.steps), 1e200)
+    program = equation10.Program.of(problem)
+    costs = np.fmin(equation10.costs(program.plants, gains, program.steps), 1e200)
     cost = problem.risk(costs[: program.draws])
     if program.guarded is None:
         return cost[:, None]
     corners = costs[program.draws :] if program.plants.size > program.draws else costs
-    share = np.log(ise.CORNER_WEIGHT * count * corners.mean(axis=0) / cost) / _CORNER_SCALE
+    share = np.log(equation10.CORNER_WEIGHT * count * corners.mean(axis=0) / cost) / _CORNER_SCALE
     fast = _FAST_SCALE * np.log(np.maximum(_fastest_gain(program, gains), 0.7))
     return np.column_stack([cost, flattened(share), flattened(fast)])
 
 
-def _fastest_gain(program: ise.Program, gains: Array) -> Array:
+def _fastest_gain(program: equation10.Program, gains: Array) -> Array:
     """The loop gain at high frequency, in continuous time or stepped, which must stay below one.
 
     The cost gives no warning of this limit: it is flat until the loop is violently unstable.
     """
-    plants, s = program.plants, -2 / ise.DT  # Where Euler's method maps half the sampling rate.
+    plants, s = (
+        program.plants,
+        -2 / equation10.DT,
+    )  # Where Euler's method maps half the sampling rate.
     passed = np.maximum(1 + s * plants.delay, 0)
     undelayed = plants._replace(delay=0 * plants.delay)
     plant = abs(undelayed.response(np.array([-1j * s]))[:, 0]) * passed

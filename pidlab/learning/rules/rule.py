@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from pidlab.controllers.weights import Weights, open_weights, save_weights
 from pidlab.errors import InputError, one_of, positive
 from pidlab.learning.rules.checks import Untrained, checked, state_of
 from pidlab.learning.rules.description import described, is_plain, rebuilt
@@ -21,6 +20,7 @@ from pidlab.plants import Array
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
 from pidlab.tuning.stochastic import conformed, design_notes, stochastic
+from pidlab.weights_file import Weights, open_weights, save_weights
 
 METHODS = ("neural", "q")
 _KIND = "tuning rule"

@@ -4,7 +4,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pidlab.controllers.weights import SHIPPED
 from pidlab.errors import one_of
 from pidlab.learning.rules.family import Family
 from pidlab.learning.rules.rule import METHODS, Rule, passed_on
@@ -12,6 +11,7 @@ from pidlab.learning.rules.training import train_rule
 from pidlab.plants import FOPDT
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
+from pidlab.weights_file import SHIPPED
 
 OBJECTIVES = ("robust", "ise")
 STRUCTURES = ("pid", "pi")

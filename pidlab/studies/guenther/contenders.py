@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from pidlab.controllers import Law
-from pidlab.controllers.neural import NeuralPID
-from pidlab.controllers.neural_gdnn import Gdnn
-from pidlab.controllers.neural_law import summed_law
-from pidlab.controllers.weights import SHIPPED, open_weights, save_weights
+from pidlab.controllers.neural.controller import NeuralPID
+from pidlab.controllers.neural.gdnn import Gdnn
+from pidlab.controllers.neural.law import summed_law
 from pidlab.errors import one_of
 from pidlab.learning.neural_pid import Task, Training, train
 from pidlab.learning.neural_pid.coding import fixed_law
@@ -20,6 +19,7 @@ from pidlab.learning.neural_pid.paper import Attempt, train_as_paper
 from pidlab.plants import Array
 from pidlab.studies.guenther.model_based import model_based_law, retune_model_based
 from pidlab.studies.guenther.tasks import benchmark
+from pidlab.weights_file import SHIPPED, open_weights, save_weights
 
 CONTROLLERS = (
     "paper-neural-pid",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pidlab.analysis.poles import frozen_poles
-from pidlab.controllers.neural_gdnn import NEURONS, Gdnn
+from pidlab.controllers.neural.gdnn import NEURONS, Gdnn
 from pidlab.learning.neural_pid.paper import jacobian, sequence
 from pidlab.learning.neural_pid.search import TRAINING
 from pidlab.studies.claims import Claim

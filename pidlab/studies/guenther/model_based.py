@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from pidlab.controllers import Law
-from pidlab.controllers.backstepping import backstepping_law
-from pidlab.controllers.lqr import lqr_law
-from pidlab.controllers.smith import smith_law
+from pidlab.controllers.model_based.backstepping import backstepping_law
+from pidlab.controllers.model_based.lqr import lqr_law
+from pidlab.controllers.model_based.smith import smith_law
 from pidlab.learning.neural_pid.search import search_widely
 from pidlab.learning.neural_pid.task import Task
 from pidlab.plants import FOPDT, Array

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from pidlab.analysis.poles import frozen_unstable
-from pidlab.controllers.neural import NeuralPID
+from pidlab.controllers.neural.controller import NeuralPID
 from pidlab.learning.neural_pid import CELLS, Task
 from pidlab.learning.neural_pid.scoring import score
 from pidlab.learning.neural_pid.search import TEST

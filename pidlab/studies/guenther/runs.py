@@ -7,8 +7,8 @@ import numpy as np
 
 from pidlab.analysis.poles import frozen_poles, frozen_unstable
 from pidlab.controllers import Law
-from pidlab.controllers.neural import NeuralPID
-from pidlab.controllers.neural_law import summed_law
+from pidlab.controllers.neural.controller import NeuralPID
+from pidlab.controllers.neural.law import summed_law
 from pidlab.errors import non_negative, one_of
 from pidlab.learning.neural_pid import CELLS, Disturbance, Task
 from pidlab.learning.neural_pid.scoring import score

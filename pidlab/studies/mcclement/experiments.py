@@ -19,8 +19,8 @@ from pidlab.parallel import run_jobs
 from pidlab.plants import Array
 from pidlab.studies.mcclement import selection
 from pidlab.studies.mcclement.results import Results
-from pidlab.tuning import ise
-from pidlab.tuning.classical import optimised_simc
+from pidlab.tuning import equation10
+from pidlab.tuning.classical.method import optimised_simc
 from pidlab.tuning.problem import Problem
 
 Jobs = dict[str, Callable[[], Any]]
@@ -159,4 +159,4 @@ def _simc(problem: Problem) -> Array:
 
 def _own_costs(problem: Problem, gains: Array) -> Array:
     """The cost on the hundred draws that the optimiser itself saw."""
-    return np.asarray(ise.fresh_costs(problem, gains, problem.draws()).mean(axis=0))
+    return np.asarray(equation10.fresh_costs(problem, gains, problem.draws()).mean(axis=0))

@@ -14,8 +14,8 @@ from pidlab.simulation.observers import recorder
 from pidlab.simulation.rollout import pairings, rollout, signals
 from pidlab.studies.mcclement.experiments import FAMILIES, NEURAL_STEPS, Q_OMISSIONS
 from pidlab.studies.mcclement.results import Results, stored
-from pidlab.tuning import ise
-from pidlab.tuning.classical import optimised_simc
+from pidlab.tuning import equation10
+from pidlab.tuning.classical.method import optimised_simc
 from pidlab.tuning.stochastic import stochastic
 
 if TYPE_CHECKING:
@@ -105,11 +105,11 @@ def pipe_flow(
     gains = {"simc": optimised_simc(problem).pid.gains, "stochastic": stochastic(problem).pid.gains}
     gains |= {method: rules[f"{whose} {method}"].gains(state) for method in ("neural", "q")}
     table = np.array([[*row[:3], 0.0, 1.0, 0.0] for row in gains.values()])
-    plants = problem.model.dynamics(problem.fresh_draws(draws), ise.DT, "euler")
+    plants = problem.model.dynamics(problem.fresh_draws(draws), equation10.DT, "euler")
     steps, stride, lanes = 801, 4, pairings(len(plants.parameters), len(table))
-    law, drive = pid_law(table, ise.DT), signals(plants, setpoint=1.0)
+    law, drive = pid_law(table, equation10.DT), signals(plants, setpoint=1.0)
     y = rollout(plants, law, recorder(steps, stride), drive, lanes, steps)[:, ::2]
-    t = np.arange(0, steps, stride) * ise.DT
+    t = np.arange(0, steps, stride) * equation10.DT
     return {name: Pipe(table[i, :3], t, y[i :: len(table)]) for i, name in enumerate(gains)}
 
 
@@ -141,7 +141,7 @@ def surface(gain: float, tau: float, delay: float, results: Results | None = Non
     state = family.states(gain=gain, tau=tau, delay=delay)
     kp, ki = (np.linspace(0, top, 41) for top in rules["paper q"].code.box[0, 1, :2])
     gains = np.stack([*np.meshgrid(kp, ki), np.zeros((len(ki), len(kp)))], axis=-1)
-    true = ise.fresh_costs(family.problem(state), gains.reshape(-1, 3)).reshape(len(ki), -1)
+    true = equation10.fresh_costs(family.problem(state), gains.reshape(-1, 3)).reshape(len(ki), -1)
     names = {"optimised data": "paper q", "uniform data": "paper uniform"}
     costs = {label: rules[name].predicted_cost(state, gains) for label, name in names.items()}
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pidlab.controllers.weights import SHIPPED, open_weights, save_weights
 from pidlab.learning.rules import Rule, shipped_path
 from pidlab.plants import Array
+from pidlab.weights_file import SHIPPED, open_weights, save_weights
 
 _KIND = "record of McClement's experiments"
 _RECORD = "mcclement_results.safetensors"

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pidlab as pl
-from pidlab.controllers.neural_gdnn import Gdnn
-from pidlab.controllers.neural_law import summed_law
+from pidlab.controllers.neural.gdnn import Gdnn
+from pidlab.controllers.neural.law import summed_law
 from pidlab.learning.neural_pid import Aprbs, Disturbance, train
 from pidlab.learning.neural_pid.paper import fit, jacobian
 from pidlab.learning.neural_pid.scoring import score

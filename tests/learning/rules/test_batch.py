@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import pidlab as pl
-from pidlab.analysis.loop import close
+from pidlab.analysis.loop_gain import close
+from pidlab.analysis.sectors import keeps_clear
 from pidlab.learning.rules import shipped_family
-from pidlab.learning.rules.sectors import keeps_clear
 
 
 @pytest.mark.parametrize(

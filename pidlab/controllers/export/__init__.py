@@ -1,0 +1,1 @@
+"""Write a controller as C source code."""

@@ -1,0 +1,1 @@
+"""PID controllers whose gains a neural network sets at every sample."""

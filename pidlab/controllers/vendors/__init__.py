@@ -1,0 +1,1 @@
+"""What to type into each make of controller."""

@@ -1,0 +1,1 @@
+"""Numerical optimisers that know nothing of control."""

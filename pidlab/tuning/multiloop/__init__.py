@@ -1,0 +1,1 @@
+"""Tune interacting loops, a cascade or feedforward."""

@@ -1,0 +1,1 @@
+"""The default optimiser: the lowest cost within limits on Ms, overshoot and noise."""
