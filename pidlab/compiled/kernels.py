@@ -1,30 +1,29 @@
-"""Compile kernels on first use, and tie their disk cache to every step they call."""
+"""Compile a function with numba on first use, and keep it on disk until its code changes."""
 
 import hashlib
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, wraps
-from pathlib import Path
 from types import CodeType, FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from weakref import WeakSet
 
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from pidlab.compiled.steps import Function, is_step
 
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
-_steps: WeakSet[Any] = WeakSet()
+_OPTIONS = {
+    "error_model": "numpy",  # Dividing by zero gives infinity or NaN, and does not raise.
+    "fastmath": {"contract"},  # Fuse multiplications with additions, but keep NaN's meaning.
+    "no_cfunc_wrapper": True,  # Nothing calls a kernel from C.
+}
+_FINGERPRINT_DIGITS = 16
+"""Hexadecimal digits: 64 bits make a clash unlikely, and keep the names of cache files short."""
+
 _preparing = threading.Lock()
 _registered: WeakSet[Any] = WeakSet()
-
-
-def step(function: Function) -> Function:
-    """Let kernels and other steps call `function`. It stays a plain Python function."""
-    _steps.add(function)
-    return function
 
 
 def kernel(function: Function) -> Function:
@@ -52,6 +51,7 @@ def kernel(function: Function) -> Function:
 
 
 def _compile(function: Any) -> Any:
+    """A numba function, which loads from the disk cache or compiles when it is called."""
     import numba
     from numba.core.caching import FunctionCache
     from numba.core.runtime import rtsys
@@ -69,34 +69,35 @@ def _compile(function: Any) -> Any:
             rtsys.initialize(context)
             found = self._load_overload(signature, context)
             if found is None:
-                _announce()
+                _announce_compiling()
             return found
 
-    named = _named(function, Path(vectors.__file__).read_bytes())
+    named = _with_fingerprint(function, vectors.source_code())
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(named)
     dispatcher._cache = Cache(named)
     return dispatcher
 
 
 @cache
-def _announce() -> None:
+def _announce_compiling() -> None:
     if not os.environ.get("PIDLAB_QUIET"):
         logging.getLogger("pidlab").warning(
             "pidlab is compiling for this processor. That can take half a minute, once."
         )
 
 
-def _named(function: Any, salt: bytes = b"") -> Any:
+def _with_fingerprint(function: Any, extra: bytes = b"") -> Any:
     """Copy `function` under a name that holds a fingerprint of all the code it can reach.
 
     Numba names cache files and machine-code symbols after functions, and would not otherwise
     notice an edit in another file or tell two closures apart.
     """
-    digest = hashlib.sha256(salt + repr(list(_contents(function))).encode()).hexdigest()
+    contents = repr(list(_contents(function))).encode()
+    digest = hashlib.sha256(extra + contents).hexdigest()
     copy = FunctionType(
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
     )
-    copy.__qualname__ = f"{function.__name__}_{digest[:16]}"
+    copy.__qualname__ = f"{function.__name__}_{digest[:_FINGERPRINT_DIGITS]}"
     return copy
 
 
@@ -105,13 +106,13 @@ def _contents(function: Any) -> Iterator[Any]:
     values = [cell.cell_contents for cell in function.__closure__ or ()]
     values += function.__defaults__ or ()
     codes = [function.__code__]
-    for code in codes:
+    for code in codes:  # The list grows as nested functions are found.
         codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
         values += [function.__globals__.get(name) for name in code.co_names]
         values += code.co_consts
         yield code.co_code, code.co_names
     for value in values:
-        if isinstance(value, FunctionType) and value in _steps:
+        if is_step(value):
             _register(value)
             yield from _contents(value)
         elif isinstance(value, np.ndarray):
@@ -123,10 +124,11 @@ def _contents(function: Any) -> Iterator[Any]:
 
 
 def _register(function: Any) -> None:
+    """Tell numba to inline the step `function` wherever compiled code calls it."""
     from numba.extending import overload
 
     if function not in _registered:
         _registered.add(function)
-        named = _named(function)
+        named = _with_fingerprint(function)
         options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
         overload(function, jit_options=options, strict=False)(lambda *_, **__: named)

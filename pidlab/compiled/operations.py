@@ -1,13 +1,13 @@
-"""What a step function uses beyond arithmetic, as it runs in plain Python.
+"""Choosing, clipping and temporary storage for code that runs on one number or on a vector.
 
-`vectors` gives each of these, and the functions of `math`, their meaning on many lanes.
+These are the plain Python versions. `vectors` gives each its meaning on many lanes.
 """
 
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from pidlab.compiled.kernels import step
+from pidlab.compiled.steps import step
 
 WIDTH = 16
 """Lanes that advance together: enough independent work to hide the processor's latency."""

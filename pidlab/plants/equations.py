@@ -1,4 +1,4 @@
-"""A user's differential equations: translated for the rollout, brought to rest and linearised."""
+"""Compile a user's differential equations, find their steady state and linearise them there."""
 
 import inspect
 from collections.abc import Callable
@@ -6,21 +6,37 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pidlab.compiled.symbols import Tape
-from pidlab.compiled.translation import Program, follow, on_arrays, symbolic, write
+from pidlab.compiled.tracing import Graph, follow_branches, traceable
+from pidlab.compiled.translation import PythonSource, on_arrays, write_python
 from pidlab.errors import InputError
 from pidlab.plants.factors import Array
 
+MAX_OPERATIONS = 5000
+"""The longest calculation that is accepted. A longer one would take longer still to compile."""
+
+_LEAST_SIZE = 0.01
+"""A value counts as at least this share of its first guess, so that zero still has a scale."""
+
 _NUDGE = 1e-5
-_HALVINGS = 0.5 ** np.arange(20)
+"""The relative step of a central difference. Curvature spoils a larger, and rounding a smaller."""
+
+# Newton's method. An error is a residual over the change that moving every value by its own size
+# would make in it, so the tolerances do not depend on units.
+_MAX_ITERATIONS = 100  # Bounds the time spent on a plant that has no steady state.
+_CONVERGED = 1e-13  # Near rounding error: more iterations would gain nothing.
+_AT_REST = 1e-9  # Looser, to accept a search that rounding stopped early.
+_SINGULAR = 1e-9  # A direction this much weaker than the strongest, as an integrator's, is left.
+_TINY = 1e-150  # Keeps an equation with no slope from dividing by zero.
+_STEP_SHARES = 0.5 ** np.arange(20)  # The shares of a full step to try, longest first.
 
 
 def evaluate(rates: Any, output: Any, x: Array, u: Any, values: dict[str, Any]) -> list[Any]:
     """The derivatives and then the output, by the user's own functions."""
-    found = rates(x.copy(), u, **values)
-    if found is None or np.size(found := np.hstack([*np.array(found, object, ndmin=1)])) != len(x):
+    returned = rates(x.copy(), u, **values)
+    derivatives = [] if returned is None else np.hstack([*np.array(returned, object, ndmin=1)])
+    if np.size(derivatives) != len(x):
         raise InputError(f"it must return {len(x)} derivative(s), one for each entry of state")
-    return [*found, np.ravel(output(x.copy(), values))[0]]
+    return [*derivatives, np.ravel(output(x.copy(), values))[0]]
 
 
 def reader(output: Any, wrap: Callable[[Any], Any] = lambda f: f) -> Callable[..., Any]:
@@ -37,22 +53,26 @@ class Equations(NamedTuple):
     Its parameters `q` have rows for the user's, and then the input and output at rest.
     """
 
-    program: Program
+    program: PythonSource
     sizes: Array
     """The least size of each row of a point, which sets the scale where its value is zero."""
 
     @classmethod
     def translate(cls, rates: Any, output: Any, names: list[str], guess: Array) -> "Equations":
-        tape = Tape()
-        *known, input_, level = (tape.given(f"q[{i}]", True) for i in range(len(names) + 2))
-        x = np.array([tape.given(f"x[{i}]", False) for i in range(len(guess) - 1)], object)
-        u: Any = tape.given("v[0]", False)
-        given = x, u + input_, dict(zip(names, known, strict=True))
-        *slopes, y = follow(
-            tape, lambda: evaluate(symbolic(rates), reader(output, symbolic), *given)
+        """Trace the user's functions, whose parameters have these `names`. `guess` is a point."""
+        graph, states = Graph(MAX_OPERATIONS), len(guess) - 1
+        q = [graph.input(f"q[{i}]", fixed=True) for i in range(len(names) + 2)]
+        *parameters, input_at_rest, output_at_rest = q
+        x = np.array([graph.input(f"x[{i}]") for i in range(states)], object)
+        input_change: Any = graph.input("v[0]")
+        u = input_change + input_at_rest
+        values = dict(zip(names, parameters, strict=True))
+        *derivatives, y = follow_branches(
+            graph, lambda: evaluate(traceable(rates), reader(output, traceable), x, u, values)
         )
-        program = write(tape, {"p, x, v, dx": slopes, "p, x, y": [y - level]})
-        return cls(program, 0.01 * np.where(guess, abs(guess), 1.0)[:, None])
+        functions = {("p", "x", "v", "dx"): derivatives, ("p", "x", "y"): [y - output_at_rest]}
+        sizes = _LEAST_SIZE * np.where(guess, abs(guess), 1.0)
+        return cls(write_python(graph, functions), sizes[:, None])
 
     def constants(self, q: list[Any]) -> list[Any]:
         """The rows of parameters that the translated functions read."""
@@ -78,27 +98,30 @@ class Equations(NamedTuple):
 
         With a `level` the input is solved for, so that the output rests there.
         """
-        rows = len(point) - (level is None)
-        target = np.append(np.zeros(len(point) - 1), level or 0.0)[:rows, None]
+        states = len(point) - 1
+        rows = states if level is None else states + 1  # As many equations as unknowns.
+        target = np.append(np.zeros(states), level or 0.0)[:rows, None]
         point, plants = point.copy(), np.arange(point.shape[1])
         # A square root has no slope at zero, which is a likely guess.
-        point[:rows] += self.sizes[:rows] * ~np.isfinite(self.slopes(p, point)).all(axis=(1, 2))
-        for _ in range(100):
+        no_slope = ~np.isfinite(self.slopes(p, point)).all(axis=(1, 2))
+        point[:rows] += np.where(no_slope, self.sizes[:rows], 0.0)
+        for _ in range(_MAX_ITERATIONS):
             sizes = np.maximum(abs(point), self.sizes)
             slopes = np.nan_to_num(self.slopes(p, point)[:, :rows], posinf=0, neginf=0)
             slopes *= sizes.T[:, None]
-            scales = abs(slopes).sum(axis=2).T + 1e-150
+            scales = abs(slopes).sum(axis=2).T + _TINY
             with np.errstate(all="ignore"):
                 errors = (self(p, point)[:rows] - target) / scales
-                if not (abs(errors) > 1e-13).any():
+                if not (abs(errors) > _CONVERGED).any():
                     break
-                inverse = np.linalg.pinv(slopes[:, :, :rows] / scales.T[:, :, None], 1e-9)
-                move = np.zeros_like(point)
-                move[:rows] = -np.einsum("pij,jp->ip", inverse, errors) * sizes[:rows]
-                trials = point[:, None] + move[:, None] * _HALVINGS[:, None]
-                left = (self(p, trials)[:rows] - target[:, None]) / scales[:, None]
-                better = (left**2).sum(axis=0) < (errors**2).sum(axis=0)
+                inverse = np.linalg.pinv(slopes[:, :, :rows] / scales.T[:, :, None], _SINGULAR)
+                full_step = np.zeros_like(point)
+                full_step[:rows] = -np.einsum("pij,jp->ip", inverse, errors) * sizes[:rows]
+                trials = point[:, None] + full_step[:, None] * _STEP_SHARES[:, None]
+                trial_errors = (self(p, trials)[:rows] - target[:, None]) / scales[:, None]
+                better = (trial_errors**2).sum(axis=0) < (errors**2).sum(axis=0)
             if not better.any():
                 break
-            point = np.where(better.any(axis=0), trials[:, better.argmax(axis=0), plants], point)
-        return point, (abs(errors) < 1e-9).all(axis=0)
+            longest_better = trials[:, better.argmax(axis=0), plants]
+            point = np.where(better.any(axis=0), longest_better, point)
+        return point, (abs(errors) < _AT_REST).all(axis=0)

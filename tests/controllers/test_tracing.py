@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pidlab.compiled import clip, scratch, shared, where
-from pidlab.controllers.export.c_code import Argument, c_function
+from pidlab.compiled.c_code import Argument, c_function
 
 
 def squash(value):

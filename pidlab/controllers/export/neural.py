@@ -3,7 +3,7 @@
 from importlib.resources import files
 from string import Template
 
-from pidlab.controllers.export.c_code import Argument, c_function, c_number
+from pidlab.compiled.c_code import Argument, c_function, c_number
 from pidlab.controllers.export.pid import c_identifier
 from pidlab.controllers.neural.controller import NeuralPID
 from pidlab.controllers.neural.law import LOST, OUTPUT, TRUST, neural_steps

@@ -5,7 +5,7 @@ from importlib.resources import files
 from string import Template
 
 from pidlab.compiled import Lane, Rows, clip
-from pidlab.controllers.export.c_code import Argument, c_function, c_number
+from pidlab.compiled.c_code import Argument, c_function, c_number
 from pidlab.controllers.law import LAST_OUTPUT, PARAMETERS, coefficients
 from pidlab.controllers.realtime import ROWS, RealtimePID, advance, align, begin
 from pidlab.errors import InputError
