@@ -33,8 +33,8 @@ _STEP_SHARES = 0.5 ** np.arange(20)  # The shares of a full step to try, longest
 def evaluate(rates: Any, output: Any, x: Array, u: Any, values: dict[str, Any]) -> list[Any]:
     """The derivatives and then the output, by the user's own functions."""
     returned = rates(x.copy(), u, **values)
-    derivatives = [] if returned is None else np.hstack([*np.array(returned, object, ndmin=1)])
-    if np.size(derivatives) != len(x):
+    derivatives = np.hstack([*np.array(returned, object, ndmin=1)])
+    if returned is None or np.size(derivatives) != len(x):
         raise InputError(f"it must return {len(x)} derivative(s), one for each entry of state")
     return [*derivatives, np.ravel(output(x.copy(), values))[0]]
 

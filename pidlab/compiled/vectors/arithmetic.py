@@ -74,8 +74,7 @@ def _vector_function(name: str) -> Callable[..., Any]:
 
 def _lane_by_lane(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *vectors: Any) -> Any:
-        signature = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * len(vectors))
-        function = cgutils.get_or_insert_function(builder.module, signature, name)
+        function = _c_library_function(builder, name, len(vectors))
         result = vectors[0]
         for lane in map(INDEX, range(WIDTH)):
             arguments = [builder.extract_element(vector, lane) for vector in vectors]
@@ -85,12 +84,17 @@ def _lane_by_lane(name: str) -> Callable[..., Any]:
     return emit
 
 
+def _c_library_function(builder: Any, name: str, arguments: int) -> Any:
+    signature = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * arguments)
+    return cgutils.get_or_insert_function(builder.module, signature, name)
+
+
 def _first_lane_as_integer(builder: Any, vector: Any) -> Any:
     return builder.fptosi(builder.extract_element(vector, INDEX(0)), _INTEGER)
 
 
 def _define_for_plain_numbers() -> None:
-    """`where` and `shared` for a kernel that runs a step on one lane."""
+    """What numba lacks to run a step on one lane: `where`, `shared` and `math.cbrt`."""
 
     @type_callable(where)
     def type_where(context: Any) -> Any:
@@ -113,3 +117,11 @@ def _define_for_plain_numbers() -> None:
     @lower_builtin(shared, types.float64)
     def emit_shared(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.fptosi(values[0], _INTEGER)
+
+    @type_callable(math.cbrt)
+    def type_cbrt(context: Any) -> Any:
+        return lambda value: types.float64 if value == types.float64 else None
+
+    @lower_builtin(math.cbrt, types.float64)
+    def emit_cbrt(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.call(_c_library_function(builder, "cbrt", 1), values)

@@ -25,7 +25,11 @@ def define_rows() -> None:
 
 @intrinsic
 def as_rows(_: Any, array: Any) -> Any:
-    """View a contiguous array of shape (rows, WIDTH). The caller keeps the array alive."""
+    """View a contiguous array of shape (rows, WIDTH). The caller keeps the array alive.
+
+    Use no comprehension in the same function. Numba then looks for dead code, does not know that
+    the rows are the array, and drops writes to them.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
