@@ -17,7 +17,11 @@ from pidlab.errors import InputError
 from pidlab.files import replacing
 
 FORMAT = 1
+"""The version of the file's layout. A file with a higher one is refused."""
+
 MAX_BYTES = 64_000_000
+"""A file is read whole, so this bounds the memory that a wrong file can take."""
+
 SHIPPED = Path(__file__).parent / "weights"
 """The folder of the networks that come with pidlab."""
 
@@ -32,7 +36,8 @@ class Weights:
     def array(self, name: str, *shape: int | None) -> Array:
         """The array `name`, which must have `shape`. None allows any length."""
         found = self.arrays[name]
-        fits = all(n in (None, m) for n, m in zip(shape, found.shape, strict=False))
+        lengths = zip(shape, found.shape, strict=False)
+        fits = all(wanted in (None, actual) for wanted, actual in lengths)
         if found.ndim != len(shape) or not fits:
             raise ValueError(f"{name} has shape {found.shape}, not {shape}")
         return found
@@ -61,13 +66,13 @@ def open_weights(path: str | PathLike[str], kind: str) -> Iterator[Weights]:
     if not Path(path).is_file():
         raise InputError(f"There is no weights file at {path}.")
     _check_size(path, Path(path).stat().st_size)
-    with _damage(path), safe_open(path, "numpy") as file:
+    with _reporting_damage(path), safe_open(path, "numpy") as file:
         header = json.loads((file.metadata() or {}).get("pidlab", "null"))
         names = file.keys() if header else []
         arrays = {name: file.get_tensor(name) for name in names}
     if not isinstance(header, dict):
         raise InputError(f"{path} is a safetensors file, but not one written by pidlab.")
-    with _damage(path):
+    with _reporting_damage(path):
         newer, found = header["format"] > FORMAT, header["kind"]
     if newer:
         raise InputError(
@@ -76,7 +81,7 @@ def open_weights(path: str | PathLike[str], kind: str) -> Iterator[Weights]:
         )
     if found != kind:
         raise InputError(f"{path} holds a {found}, not a {kind}.")
-    with _damage(path):
+    with _reporting_damage(path):
         for name, values in arrays.items():
             if not np.isfinite(values).all():
                 raise ValueError(f"{name} holds values that are not finite")
@@ -84,7 +89,8 @@ def open_weights(path: str | PathLike[str], kind: str) -> Iterator[Weights]:
 
 
 @contextmanager
-def _damage(path: str | PathLike[str]) -> Iterator[None]:
+def _reporting_damage(path: str | PathLike[str]) -> Iterator[None]:
+    """Turn an error from reading the file, or from using its contents, into an `InputError`."""
     try:
         yield
     except OSError as error:

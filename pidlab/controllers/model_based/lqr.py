@@ -8,20 +8,24 @@ from pidlab.compiled import Rows, clip, shared, step
 from pidlab.controllers.law import Law
 from pidlab.plants import Array
 
+# Rows of the parameters: the output's limits, the number of states, and a gain for each state.
+_LOW, _HIGH, _ORDER, _GAINS = range(4)
+
 
 @step
 def _act(p: Rows, x: Rows, k: int, r: Rows, y: Rows, u: Rows) -> None:
-    total = p[3] * (r[0] - y[0])
-    for i in range(1, shared(p[2])):
-        total += p[3 + i] * (r[i] - y[i])
-    u[0] = clip(total, p[0], p[1])
+    total = p[_GAINS] * (r[0] - y[0])
+    for i in range(1, shared(p[_ORDER])):
+        total += p[_GAINS + i] * (r[i] - y[i])
+    u[0] = clip(total, p[_LOW], p[_HIGH])
 
 
 def lqr_gain(a: Array, b: Array, weights: Any) -> Array:
     """The K in u = -K x that minimises the integral of x' diag(weights) x + u^2."""
     from scipy.linalg import solve_continuous_are
 
-    return np.asarray(b.T @ solve_continuous_are(a, b, np.diag(weights), np.eye(1)))[0]
+    riccati_solution = solve_continuous_are(a, b, np.diag(weights), np.eye(1))
+    return np.asarray(b.T @ riccati_solution)[0]
 
 
 def lqr_law(a: Array, b: Array, weights: Any, limits: tuple[float, float]) -> Law:
