@@ -1,7 +1,7 @@
 """Run a PID on a real process, one sample at a time, with the law that the rollout simulates."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pidlab.compiled import Lane, Rows, where
 from pidlab.controllers.law import (
@@ -18,12 +18,20 @@ from pidlab.controllers.law import (
     coefficients,
     limited_output,
 )
-from pidlab.controllers.pid import PID, Limits
+from pidlab.controllers.limits import OutputLimits, checked_limits
 from pidlab.errors import InputError, finite, positive
 
-# Rows after the law's own: the measurement at the start, and the last sample less that origin.
-ORIGIN, SETPOINT, MEASUREMENT, ROWS = range(STATES, STATES + 4)
+if TYPE_CHECKING:
+    from pidlab.controllers.pid import PID
+
+# As in `law`, `p` holds the parameters and `x` the state. These rows of `x` follow the law's own:
+# the measurement at the start, and the last sample less that origin.
+ORIGIN, SETPOINT, MEASUREMENT = range(STATES, STATES + 3)
+REALTIME_STATES = STATES + 3
+
+# Starting is before the first sample, and resuming is between `auto` and the next sample.
 _RUNNING, _STARTING, _RESUMING, _MANUAL = range(4)
+_GAIN_NAMES = ("kp", "ki", "kd", "tf", "b", "c")
 
 
 def begin(p: Rows, x: Rows, setpoint: Lane, measurement: Lane) -> None:
@@ -44,23 +52,11 @@ def align(p: Rows, x: Rows) -> None:
     """Move the integral just enough that the last sample gives the present output under `p`."""
     r, y, output = x[SETPOINT], x[MEASUREMENT], x[LAST_OUTPUT]
     needed = output - (p[ON_SETPOINT] * r - p[ON_MEASUREMENT] * y + x[DERIVATIVE])
+    # At a limit, any integral that pushes further out gives the same output, and may stay.
     above = (output >= p[HIGH]) & (x[INTEGRAL] > needed)
     below = (output <= p[LOW]) & (x[INTEGRAL] < needed)
     x[INTEGRAL] = where(above | below, x[INTEGRAL], needed)
     x[LAST_INPUT] = p[WEIGHT] * r - y
-
-
-def checked_limits(limits: Limits) -> tuple[float, float]:
-    """Return the output's limits as two floats, infinite where there is none."""
-    try:
-        low, high = (None, None) if limits is None else limits
-        low = -math.inf if low is None else float(low)
-        high = math.inf if high is None else float(high)
-    except (TypeError, ValueError):
-        raise InputError(f"limits must be a pair such as (0, 100), not {limits!r}.") from None
-    if not low < high:
-        raise InputError(f"The lower limit must be below the upper one, not ({low:g}, {high:g}).")
-    return low, high
 
 
 class RealtimePID:
@@ -75,9 +71,9 @@ class RealtimePID:
 
     def __init__(
         self,
-        pid: PID,
+        pid: "PID",
         dt: float,
-        limits: Limits = None,
+        limits: OutputLimits = None,
         output: float = 0.0,
         rate_limit: float = math.inf,
     ) -> None:
@@ -86,7 +82,7 @@ class RealtimePID:
         self._rate_limit = (
             math.inf if rate_limit == math.inf else positive("rate_limit", rate_limit)
         )
-        self._x = [0.0] * ROWS
+        self._x = [0.0] * REALTIME_STATES
         self.manual(finite("output", output))
         self.retune(pid)
         self._mode = _STARTING
@@ -105,7 +101,7 @@ class RealtimePID:
         x = self._x.copy()
         if self._mode != _RUNNING:
             begin(p, x, setpoint, measurement)
-        if self._mode >= _RESUMING:
+        if self._mode in (_RESUMING, _MANUAL):
             align(p, x)
         else:
             advance(p, x, setpoint, measurement)
@@ -130,15 +126,17 @@ class RealtimePID:
         if self._mode == _MANUAL:
             self._mode = _RESUMING
 
-    def retune(self, pid: PID) -> None:
+    def retune(self, pid: "PID") -> None:
         """Change the gains without a jump in the output."""
-        if not isinstance(pid, PID):
+        if not all(hasattr(pid, name) for name in _GAIN_NAMES):
             raise InputError(f"Give the new gains as PID(kp, ki, kd), not {pid!r}.")
+        for name in _GAIN_NAMES:
+            finite(name, getattr(pid, name))
         self._pid, self._p = pid, self._coefficients(pid, self._dt)
         align(self._p, self._x)
 
     @property
-    def pid(self) -> PID:
+    def pid(self) -> "PID":
         """The gains in use."""
         return self._pid
 
@@ -167,7 +165,7 @@ class RealtimePID:
         """False in manual."""
         return self._mode != _MANUAL
 
-    def _coefficients(self, pid: PID, dt: float) -> list[Any]:
+    def _coefficients(self, pid: "PID", dt: float) -> list[Any]:
         gains = pid.kp, pid.ki, pid.kd, pid.tf, pid.b, pid.c
         return coefficients(*gains, dt, self._limits, self._rate_limit)
 

@@ -12,7 +12,7 @@ from scipy.linalg import expm
 
 import pidlab as pl
 from pidlab.controllers.neural.controller import PRETRAINED
-from pidlab.controllers.neural.law import RETURN
+from pidlab.controllers.neural.law import RETURN_SAMPLES
 from pidlab.plants.benchmarks import Pendulum
 from pidlab.studies.guenther import benchmark, run
 from pidlab.weights_file import save_weights
@@ -68,7 +68,7 @@ def test_it_falls_back_without_a_bump_and_later_returns(fault):
     if loop.held:
         assert loop.update(0.5, 0.3) == pytest.approx(before, abs=1e-9)
     assert loop.gains[0] == pytest.approx(fixed)
-    replay(loop, [0.5] * (RETURN + 5), [0.4] * (RETURN + 5))
+    replay(loop, [0.5] * (RETURN_SAMPLES + 5), [0.4] * (RETURN_SAMPLES + 5))
     assert not loop.fallen_back
 
 

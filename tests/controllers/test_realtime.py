@@ -152,3 +152,11 @@ def test_single_precision_readings_do_not_spread():
 def test_bad_input_is_refused(call):
     with pytest.raises(InputError):
         call()
+
+
+@pytest.mark.parametrize("gains", [None, (1, 1, 0), PID(1, 1).ideal()])
+def test_new_gains_in_another_form_are_refused(gains):
+    loop = PID(2, 1).realtime(0.1)
+    with pytest.raises(InputError, match="new gains"):
+        loop.retune(gains)
+    assert loop.pid == PID(2, 1)

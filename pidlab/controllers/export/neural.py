@@ -2,14 +2,17 @@
 
 from importlib.resources import files
 from string import Template
+from typing import TYPE_CHECKING
 
 from pidlab.compiled.c_code import Argument, c_function, c_number
-from pidlab.controllers.export.pid import c_identifier
-from pidlab.controllers.neural.controller import NeuralPID
+from pidlab.controllers.export.names import c_identifier
 from pidlab.controllers.neural.law import LOST, OUTPUT, TRUST, neural_steps
 
+if TYPE_CHECKING:
+    from pidlab.controllers.neural.controller import NeuralPID
 
-def c_source(controller: NeuralPID, name: str) -> str:
+
+def neural_c_source(controller: "NeuralPID", name: str) -> str:
     """Return one C99 file with the weights, sample time and limits of `controller`."""
     name, loops = c_identifier(name), controller.loops
     steps, p = neural_steps(loops, controller.hidden), controller.law().parameters[0]

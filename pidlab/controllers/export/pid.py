@@ -1,45 +1,28 @@
 """Write a real-time PID as C. Its arithmetic is traced from the functions that Python runs."""
 
-import re
 from importlib.resources import files
 from string import Template
 
 from pidlab.compiled import Lane, Rows, clip
 from pidlab.compiled.c_code import Argument, c_function, c_number
+from pidlab.controllers.export.names import c_identifier
 from pidlab.controllers.law import LAST_OUTPUT, PARAMETERS, coefficients
-from pidlab.controllers.realtime import ROWS, RealtimePID, advance, align, begin
-from pidlab.errors import InputError
-
-_KEYWORD = re.compile(
-    "auto|break|case|char|const|continue|default|do|double|else|enum|extern|float|for|goto|if|"
-    "inline|int|long|register|restrict|return|short|signed|sizeof|static|struct|switch|typedef|"
-    "union|unsigned|void|volatile|while"
-)
+from pidlab.controllers.realtime import REALTIME_STATES, RealtimePID, advance, align, begin
 
 
-def c_identifier(name: str) -> str:
-    """Return `name` if a C program may use it as a name."""
-    valid = isinstance(name, str) and re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name)
-    if not valid or _KEYWORD.fullmatch(name):
-        raise InputError(
-            f"{name!r} cannot be a name in C. Start with a letter, use only A-Z, a-z, 0-9 and _, "
-            'and avoid the keywords: for example "tic_101".'
-        )
-    return name
-
-
-def c_source(loop: RealtimePID, name: str = "pid") -> str:
+def pid_c_source(loop: RealtimePID, name: str = "pid") -> str:
     """Return one C99 file with the gains, sample time and limits of `loop`, but not its state."""
     name = c_identifier(name)
     limits, rate_limit = loop.limits, loop.rate_limit
 
-    def fill(p: Rows, gains: Rows, dt: Lane) -> None:
+    def fill_parameters(p: Rows, gains: Rows, dt: Lane) -> None:
         kp, ki, kd, tf, b, c = gains
         p[:] = coefficients(kp, ki, kd, tf, b, c, dt, limits, rate_limit)
 
-    p, x, number = Argument(PARAMETERS), Argument(ROWS), Argument()
+    p, x, number = Argument(PARAMETERS), Argument(REALTIME_STATES), Argument()
+    gains = Argument(len(loop.pid.gains))
     steps = [
-        c_function(f"{name}_coefficients", fill, p=p, gains=Argument(6), dt=number),
+        c_function(f"{name}_coefficients", fill_parameters, p=p, gains=gains, dt=number),
         c_function(f"{name}_limit", clip, value=number, low=limits[0], high=limits[1]),
         c_function(f"{name}_begin", begin, p=p, x=x, setpoint=number, measurement=number),
         c_function(f"{name}_advance", advance, p=p, x=x, setpoint=number, measurement=number),
@@ -55,6 +38,6 @@ def c_source(loop: RealtimePID, name: str = "pid") -> str:
         high=f"{limits[1]:g}",
         steps="\n\n".join(steps),
         parameters=PARAMETERS,
-        rows=ROWS,
+        rows=REALTIME_STATES,
         output=LAST_OUTPUT,
     )

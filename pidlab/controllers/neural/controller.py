@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pidlab.controllers.law import Law
+from pidlab.controllers.limits import checked_limits
 from pidlab.controllers.neural.law import (
+    KD,
+    KI,
+    KP,
     LOOP_SETTINGS,
     REACH,
     SCHEDULED,
@@ -15,17 +19,16 @@ from pidlab.controllers.neural.law import (
     feature_count,
     summed_law,
 )
+from pidlab.controllers.neural.realtime import RealtimeNeuralPID
 from pidlab.controllers.pid import PID
-from pidlab.controllers.realtime import checked_limits
 from pidlab.errors import finite, one_of, positive, whole
 from pidlab.plants import Array
 from pidlab.weights_file import SHIPPED, open_weights, save_weights
 
-if TYPE_CHECKING:
-    from pidlab.controllers.neural.realtime import RealtimeNeuralPID
-
 PRETRAINED = ("two_tank", "pendulum", "delay", "convection")
 MAX_LOOPS, MAX_HIDDEN = 4, 32
+"""The most measured outputs and neurons. A larger law takes longer to compile, run and train."""
+
 _KIND = "neural PID"
 
 
@@ -77,39 +80,43 @@ class NeuralPID:
     def load(path: str | PathLike[str]) -> "NeuralPID":
         """Read a file that `save` wrote."""
         with open_weights(path, _KIND) as file:
-            gains, notes = file.array("fixed", None, 6), file.metadata
+            gains, metadata = file.array("fixed", None, 6), file.metadata
             loops = whole("The number of loops", len(gains), 1, MAX_LOOPS)
             hidden = whole("The number of neurons", len(file.arrays["hidden"]), 1, MAX_HIDDEN)
             shapes = network_shapes(loops, hidden)
             return NeuralPID(
                 tuple(PID(*row) for row in gains),
-                positive("dt", notes["dt"]),
-                checked_limits([finite("A limit", limit) for limit in notes["limits"]]),
-                finite("output", notes["output"]),
+                positive("dt", metadata["dt"]),
+                checked_limits([finite("A limit", limit) for limit in metadata["limits"]]),
+                finite("output", metadata["output"]),
                 file.array("covered", loops, 4),
                 {name: file.array(name, *shape) for name, shape in shapes.items()},
-                {str(cell): float(share) for cell, share in notes["improvement"].items()},
+                {str(episode): float(share) for episode, share in metadata["improvement"].items()},
             )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a safetensors file."""
         arrays = {"fixed": self._gains, "covered": self.covered, **self.network}
-        notes = {name: getattr(self, name) for name in ("dt", "limits", "output", "improvement")}
-        save_weights(path, _KIND, arrays, notes)
+        metadata = {name: getattr(self, name) for name in ("dt", "limits", "output", "improvement")}
+        save_weights(path, _KIND, arrays, metadata)
 
     @property
     def loops(self) -> int:
+        """The number of measured outputs, each with its own PID."""
         return len(self.fixed)
 
     @property
     def hidden(self) -> int:
+        """The number of hidden neurons."""
         return len(self.network["hidden"])
 
     @property
     def gain_bounds(self) -> Array:
         """Bounds on the (kp, ki, kd) that the network can set: shape (2, loops, 3)."""
-        reach = REACH * np.abs(self.network["settings"][:, :3])
-        return np.array([self._gains[:, :3] - reach, self._gains[:, :3] + reach])
+        columns = [KP, KI, KD]
+        fixed, units = self._gains[:, columns], self.network["settings"][:, columns]
+        reach = REACH * np.abs(units)
+        return np.array([fixed - reach, fixed + reach])
 
     def law(self) -> Law:
         """The controller in the form that the rollout runs."""
@@ -120,17 +127,15 @@ class NeuralPID:
             self._gains, self.dt, self.limits, network=network, hidden=self.hidden, **options
         )
 
-    def realtime(self, output: float | None = None) -> "RealtimeNeuralPID":
+    def realtime(self, output: float | None = None) -> RealtimeNeuralPID:
         """Start the controller, from the actuator's present `output`. Update it every `dt`."""
-        from pidlab.controllers.neural.realtime import RealtimeNeuralPID
-
         return RealtimeNeuralPID(self, self.output if output is None else output)
 
     def to_c(self, name: str = "neural_pid") -> str:
         """The `realtime` controller as one C99 source file, whose names begin with `name`."""
-        from pidlab.controllers.export.neural import c_source
+        from pidlab.controllers.export.neural import neural_c_source
 
-        return c_source(self, name)
+        return neural_c_source(self, name)
 
     @property
     def _gains(self) -> Array:
@@ -141,12 +146,16 @@ class NeuralPID:
             f"Neural PID with {self.hidden} hidden neurons, every {self.dt:g}, "
             f"output from {self.limits[0]:g} to {self.limits[1]:g}"
         ]
-        for pid, box in zip(self.fixed, self.covered, strict=True):
+        for pid, ranges in zip(self.fixed, self.covered, strict=True):
             lines.append(f"  falls back to {pid}")
             lines.append(
-                "    outside set-points {:.3g} to {:.3g} or readings {:.3g} to {:.3g}".format(*box)
+                "    outside set-points {:.3g} to {:.3g} or readings {:.3g} to {:.3g}".format(
+                    *ranges
+                )
             )
         if self.improvement:
-            changes = ", ".join(f"{cell} {-share:+.0%}" for cell, share in self.improvement.items())
+            changes = ", ".join(
+                f"{episode} {-share:+.0%}" for episode, share in self.improvement.items()
+            )
             lines.append(f"  error against that PID, in validation: {changes}")
         return "\n".join(lines)

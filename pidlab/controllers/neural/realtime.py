@@ -3,27 +3,41 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pidlab.compiled import kernel
-from pidlab.controllers.neural.controller import NeuralPID
-from pidlab.controllers.neural.law import GAINS, LOST, OUTPUT, SCHEDULED, TRUST, neural_steps
+from pidlab.controllers.neural.law import (
+    GAINS,
+    KD,
+    KI,
+    KP,
+    LOST,
+    OUTPUT,
+    SCHEDULED,
+    TRUST,
+    neural_steps,
+)
 from pidlab.errors import InputError, finite
 from pidlab.plants import Array
 
+if TYPE_CHECKING:
+    from pidlab.controllers.neural.controller import NeuralPID
+
+# A compiled call takes longer with each argument, so one array holds everything: two flags, the
+# set-points, the measurements, the state, a draft of the next state, and the parameters.
 _STARTED, _HELD, _SAMPLE = range(3)
 
 
 @cache
-def _compiled(loops: int, hidden: int) -> Callable[[Array], float]:
-    """One array holds the flags, sample, state and parameters: a call costs by the argument."""
+def _update_kernel(loops: int, hidden: int) -> Callable[[Array], float]:
+    """A kernel that takes the sample in that array, and returns the output."""
     begin, advance, _, states = neural_steps(loops, hidden)
-    state = _SAMPLE + 2 * loops
+    state_start = _SAMPLE + 2 * loops
 
     def update(memory: Array) -> float:
-        r, y, x = memory[_SAMPLE:], memory[_SAMPLE + loops :], memory[state:]
+        r, y, x = memory[_SAMPLE:], memory[_SAMPLE + loops :], memory[state_start:]
         draft, p = x[states:], x[2 * states :]
         for i in range(states):
             draft[i] = x[i]
@@ -53,15 +67,15 @@ class RealtimeNeuralPID:
 
     __slots__ = ("_cells", "_loops", "_memory", "_state", "_update")
 
-    def __init__(self, controller: NeuralPID, output: float) -> None:
+    def __init__(self, controller: "NeuralPID", output: float) -> None:
         law, (low, high) = controller.law(), controller.limits
         self._loops = controller.loops
         head = np.zeros(_SAMPLE + 2 * self._loops)
         self._memory = np.concatenate([head, law.state[0], law.state[0], law.parameters[0]])
-        self._cells: Any = self._memory.data
+        self._cells: Any = self._memory.data  # Quicker than the array to write one number to.
         self._state = self._memory[len(head) :]
         self._state[OUTPUT] = min(max(finite("output", output), low), high)
-        self._update = _compiled(self._loops, controller.hidden)
+        self._update = _update_kernel(self._loops, controller.hidden)
         self._update(self._memory.copy())  # Compile now, and not during the first sample.
 
     def update(self, setpoint: Any, measurement: Any) -> float:
@@ -97,7 +111,8 @@ class RealtimeNeuralPID:
     @property
     def gains(self) -> Array:
         """The (kp, ki, kd) of the last sample, with a row for each loop."""
-        return self._state[GAINS:][: self._loops * SCHEDULED].reshape(-1, SCHEDULED)[:, :3].copy()
+        scheduled = self._state[GAINS : GAINS + self._loops * SCHEDULED].reshape(-1, SCHEDULED)
+        return scheduled[:, [KP, KI, KD]]
 
     @property
     def held(self) -> int:

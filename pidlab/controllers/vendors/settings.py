@@ -6,6 +6,12 @@ from typing import NamedTuple
 
 from pidlab.controllers.pid import PID
 
+WEIGHT_ROUNDING = 1e-9
+"""Set-point weights this close count as equal: converting between forms rounds them."""
+
+_FIGURES = 4
+"""Significant figures shown. Rounding then moves a value by 0.05 % at most."""
+
 
 class Entry(NamedTuple):
     """One field of a faceplate."""
@@ -19,9 +25,24 @@ class Entry(NamedTuple):
         """The value, to four figures and without an exponent, and its unit."""
         if isinstance(self.value, str):
             return self.value
-        decimals = max(0, 3 - math.floor(math.log10(abs(self.value) or 1)))
+        magnitude = math.floor(math.log10(abs(self.value))) if self.value else 0
+        decimals = max(0, _FIGURES - 1 - magnitude)
         digits = f"{self.value:.{decimals}f}"
-        return f"{digits.rstrip('0').rstrip('.') if decimals else digits} {self.unit}".strip()
+        if decimals:
+            digits = digits.rstrip("0").rstrip(".")
+        return f"{digits} {self.unit}".strip()
+
+
+class Switch(NamedTuple):
+    """A setting with two positions, and what the faceplate calls each."""
+
+    name: str
+    off: str
+    on: str
+
+    def entry(self, on: bool) -> Entry:
+        """The field, set to one of its positions."""
+        return Entry(self.name, self.on if on else self.off)
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,18 +85,20 @@ def shortfalls(tuned: PID, runs: PID, unit: str) -> list[str]:
                 f"It has no derivative filter; {tuned_for}. The margins change and more noise "
                 "reaches the output. On a noisy measurement, tune a PI controller."
             )
-    if not math.isclose(tuned.b, runs.b, abs_tol=1e-9):
+    if not math.isclose(tuned.b, runs.b, abs_tol=WEIGHT_ROUNDING):
         effect = "overshoot more" if runs.b > tuned.b else "be followed more slowly"
         notes.append(
             f"It will run with a set-point weight of {runs.b:.3g}, not {tuned.b:.3g}, so "
             f"set-point changes may {effect}. Load responses and margins do not depend on it."
         )
-        if runs.b > tuned.b >= 0 and tuned.kp * tuned.ki > 0 and not tuned.c * tuned.kd:
+        has_integral_time = tuned.kp * tuned.ki > 0
+        has_derivative_kick = tuned.c != 0 and tuned.kd != 0
+        if runs.b > tuned.b >= 0 and has_integral_time and not has_derivative_kick:
             ti = tuned.kp / tuned.ki
             notes.append(
                 f"To make up for that, pass the set-point through a lead of {tuned.b * ti:.3g} "
                 f"{unit} and a lag of {runs.b * ti:.3g} {unit}."
             )
-    if tuned.kd and not math.isclose(tuned.c, runs.c, abs_tol=1e-9):
+    if tuned.kd and not math.isclose(tuned.c, runs.c, abs_tol=WEIGHT_ROUNDING):
         notes.append(f"Its derivative weights the set-point by {runs.c:g}, not {tuned.c:g}.")
     return notes
