@@ -4,8 +4,8 @@ from dataclasses import astuple, replace
 import numpy as np
 import pytest
 
-from pidlab.controllers import PID, PRESETS, Faceplate, preset
-from pidlab.controllers.vendors.settings import Entry
+import pidlab as pl
+from pidlab.controllers import PID, PRESETS, Entry, Faceplate, Switch, preset
 from pidlab.errors import InputError
 
 TUNED = PID(2.5, 1 / 120, 120, tf=4.8, b=0.4)  # Kc 2.5, Ti 5 min, Td 0.8 min
@@ -114,6 +114,11 @@ def test_simple_pid_runs_what_the_preset_says(tuned):
     ("call", "cause"),
     [
         (lambda: preset("acme"), "siemens"),
+        (lambda: preset(None), "siemens"),
+        (lambda: preset("siemens", unit="min"), "units of its own"),
+        (lambda: preset("ideal", band="no"), "True or False"),
+        (lambda: preset("ideal").read(1, 1, output_rises="no"), "True or False"),
+        (lambda: preset("ideal").settings((1, 1, 0)), "PID"),
         (lambda: preset("siemens", band=True), "units of its own"),
         (lambda: preset("parallel", repeats=True), "ideal or series"),
         (lambda: preset("ideal", unit="weeks"), "time unit"),
@@ -137,3 +142,68 @@ def test_refusals_name_the_cause(call, cause):
 )
 def test_values_print_as_they_are_typed(value, text):
     assert Entry("Kp", value).text == text
+
+
+@pytest.mark.parametrize(
+    ("option", "word"),
+    [("percent", "Output"), ("filter", "FIXED"), ("form", "Series"), ("unit", "Min")],
+)
+def test_a_choice_may_be_in_any_case(option, word):
+    typed, plain = Faceplate(**{option: word}), Faceplate(**{option: word.lower()})
+    assert typed == plain
+    assert typed.settings(TUNED, **SPANS) == plain.settings(TUNED, **SPANS)
+
+
+BAD_OPTIONS = {
+    "title": [None],
+    "form": ["standrad", None],
+    "unit": ["minutes", "", 60],
+    "band": ["no", 50, None],
+    "repeats": ["False", 0.5],
+    "percent": ["outptu", True, None],
+    "names": ["PID", ("P", 2), ("P", "P"), ("a", "b", "c", "d", "e"), {"P": "Gain"}],
+    "filter": ["fixd", 0.1, None],
+    "filter_ratio": [-0.1, math.nan, "a tenth", None, True],
+    "b": [0.5, True, "", ("b", "off", "on"), Switch("b", "on", "on")],
+    "c": [0, Switch("", "off", "on"), Switch("c", None, "on")],
+    "action": ["direct", True, ("Action", "reverse", "direct")],
+    "no_integral": [None, math.inf],
+    "fixed": [Entry("Mode", "PID"), {"Mode": "PID"}, [Entry("Mode", None)]],
+    "source": [None],
+}
+
+
+def test_every_option_has_bad_values_to_try():
+    assert BAD_OPTIONS.keys() == vars(Faceplate()).keys()
+
+
+@pytest.mark.parametrize(
+    ("option", "value"), [(option, value) for option, bad in BAD_OPTIONS.items() for value in bad]
+)
+def test_a_bad_option_is_refused_by_name(option, value):
+    with pytest.raises(InputError, match=rf"\b{option}\b"):
+        Faceplate(**{option: value})
+
+
+@pytest.mark.parametrize("name", ["mine", "My_PLC", "ideal"])
+def test_an_added_preset_keeps_its_units_with_no_source(monkeypatch, name):
+    mine = Faceplate("Mine", unit="min", band=True, repeats=True)
+    monkeypatch.setitem(PRESETS, name, mine)
+    assert preset(name) is preset(name.upper()) is preset(name.replace("_", "-")) is mine
+    assert preset(name, unit="MIN", band=True) is mine
+    with pytest.raises(InputError, match="units of its own"):
+        preset(name, unit="s")
+
+
+def test_an_added_preset_can_be_recommended(monkeypatch):
+    monkeypatch.setitem(PRESETS, "My_PLC", Faceplate("Mine", unit="min"))
+    result = pl.tune(pl.FOPDT(2, 300, 40), "simc", structure="pi")
+    settings = pl.recommend(result, "My_PLC").settings
+    assert settings.title == "Mine"
+    assert settings["Ti"] == pytest.approx(settings.pid.ideal().ti / 60)
+
+
+def test_a_preset_must_be_a_faceplate(monkeypatch):
+    monkeypatch.setitem(PRESETS, "mine", {"unit": "min"})
+    with pytest.raises(InputError, match="must be a Faceplate"):
+        preset("mine")
