@@ -1,24 +1,26 @@
-"""`tune_fleet`: a table of loops in, the same table with gains out."""
+"""Tune all of a site's loops: `tune_fleet` takes a table of them, and returns it with gains."""
 
 import json
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pidlab.api import tune
 from pidlab.errors import InfeasibleError, InputError, one_of, whole
-from pidlab.fleet import columns, tables
+from pidlab.fleet.columns import with_known_names
 from pidlab.fleet.loop import Row, model, tune_at_once, tune_row
+from pidlab.fleet.results import with_results
+from pidlab.fleet.table import read_fleet
+from pidlab.fleet.values import Values, read_values
 from pidlab.parallel import run_jobs
+from pidlab.tables.writing import write_table
 
-RESULTS = ("kp", "ki", "kd", "tf", "b", "ms", "worst_ms", "status", "notes")
-RANKING = ("present_ms", "improvement", "rank")
+_MAX_WORKERS = 1024  # More than this on one machine is taken for a slip.
+_EASY_LOOP = {"gain": 1, "tau": 1, "delay": 0.2}
 
 
 def tune_fleet(
@@ -55,58 +57,48 @@ def tune_fleet(
     3.37 ok | error: gain is zero
     """
     source = Path(table).expanduser() if isinstance(table, str | os.PathLike) else None
-    sheet = tables.read(source) if source else _in_memory(table)
-    given = columns.named(sheet.cells)
+    fleet = read_fleet(source or table)
+    given = with_known_names(fleet.cells)
     if given.empty:
         raise InputError("The table has a header but no loops.")
-    read = columns.values(given, decimal and one_of("decimal", decimal, ".,"), sheet.decimal)
-    rows = _rows(read, sheet.faults, source.parent if source else Path(), uncertainty)
+    if decimal:
+        decimal = one_of("decimal", decimal, (".", ","))
+    values = read_values(given, decimal, fleet.usual_decimal)
+    rows = _rows(values, fleet.faults, source.parent if source else Path(), uncertainty)
     target = Path(out).expanduser() if out is not None else None
     if target:
-        _check_target(target, [source, *{row["log"] for row in rows if "log" in row}])
+        logs = {row["log"] for row in rows if "log" in row}
+        _check_target(target, inputs=[source, *logs])
+    if workers:
+        workers = whole("workers", workers, 1, _MAX_WORKERS)
 
     options["method"] = method
-    found = tune_at_once(rows, workers and whole("workers", workers, 1, 1024), **options)
-    left = [index for index in range(len(rows)) if index not in found]
-    if left:
-        # A bad option stops the run here, once. This also compiles before any worker starts.
-        with suppress(InfeasibleError):
-            tune(model({"gain": 1, "tau": 1, "delay": 0.2, "uncertainty": uncertainty}), **options)
-    results = run_jobs(
-        partial(_job, options),
+    results = tune_at_once(rows, workers, **options)
+    remaining = [index for index in range(len(rows)) if index not in results]
+    if remaining:
+        _try_options(options, uncertainty)
+    one_by_one = run_jobs(
+        partial(_tune_json_row, options),
         # Text is much quicker than dicts to tie to a checkpoint.
-        [json.dumps(rows[index]) for index in left],
+        [json.dumps(rows[index]) for index in remaining],
         workers=workers,
         cluster=cluster,
-        checkpoint=target and target.with_name(f"{target.name}.progress"),
+        checkpoint=target.with_name(f"{target.name}.progress") if target else None,
         progress="Tuning loops" if progress else None,
     )
-    found.update(zip(left, results, strict=True))
-    tuned = _joined(given, read, [found[index] for index in range(len(rows))])
+    results.update(zip(remaining, one_by_one, strict=True))
+
+    tuned = with_results(given, values, [results[index] for index in range(len(rows))])
     if target:
-        tables.write(tuned, target)
+        write_table(tuned, target, sheet="loops")
     return tuned
 
 
-def _job(options: dict[str, Any], row: str) -> Row:
-    return tune_row(json.loads(row), options)
-
-
-def _in_memory(table: Any) -> tables.Sheet:
-    if not isinstance(table, pd.DataFrame | Mapping | list):
-        raise InputError(f"A fleet is a DataFrame, a dict or a path, not {type(table).__name__}.")
-    try:
-        return tables.Sheet(pd.DataFrame(table), {})
-    except (ValueError, TypeError) as error:
-        raise InputError(f"The columns must be lists of one length: {error}.") from None
-
-
-def _rows(
-    read: dict[str, list[Any]], faults: dict[int, str], folder: Path, uncertainty: float
-) -> list[Row]:
+def _rows(values: Values, faults: dict[int, str], folder: Path, uncertainty: float) -> list[Row]:
+    """Turn the columns into one job for each loop. The paths of logs start from `folder`."""
     rows = [
-        {name: cell for name, cell in zip(read, cells, strict=True) if cell is not None}
-        for cells in zip(*read.values(), strict=True)
+        {name: cell for name, cell in zip(values, cells, strict=True) if cell is not None}
+        for cells in zip(*values.values(), strict=True)
     ]
     for index, fault in faults.items():
         rows[index]["fault"] = fault
@@ -122,6 +114,19 @@ def _rows(
     return rows
 
 
+def _try_options(options: dict[str, Any], uncertainty: float) -> None:
+    """Tune one loop, so that a bad option stops the run once instead of failing in every row.
+
+    This also compiles the tuner before any worker starts.
+    """
+    with suppress(InfeasibleError):
+        tune(model({**_EASY_LOOP, "uncertainty": uncertainty}), **options)
+
+
+def _tune_json_row(options: dict[str, Any], row: str) -> Row:
+    return tune_row(json.loads(row), options)
+
+
 def _check_target(target: Path, inputs: list[Any]) -> None:
     """Refuse before the work what could not be written after it."""
     if target.is_dir():
@@ -134,22 +139,3 @@ def _check_target(target: Path, inputs: list[Any]) -> None:
             same = target.samefile(path)
         if same:
             raise InputError(f"The output would overwrite the input {path}. Choose another name.")
-
-
-def _joined(given: pd.DataFrame, read: dict[str, list[Any]], found: list[Row]) -> pd.DataFrame:
-    """The given table with its cells as they were read, and then the results."""
-    added = [*RESULTS, *(RANKING if set(columns.PRESENT) & set(read) else ())]
-    results = pd.DataFrame(found, given.index, added)
-    results["notes"] = results["notes"].astype(object).fillna("")
-    if "rank" in results:
-        order = np.lexsort(-results[["present_ms", "improvement"]].to_numpy(float).T)
-        results["rank"] = order.argsort() + 1
-        results["rank"] = results["rank"].astype("Int64").mask(results["improvement"].isna().array)
-    table = given.rename(columns={name: f"previous_{name}" for name in added})
-    fitted = [*columns.MODEL, "integrating"] if "log" in read else []
-    for name in dict.fromkeys([*read, *fitted]):
-        cells = read.get(name, [None] * len(found))
-        if name in fitted:
-            cells = [row.get(name, cell) for row, cell in zip(found, cells, strict=True)]
-        table[name] = pd.Series(cells, given.index)
-    return pd.concat([table, results], axis=1)

@@ -11,6 +11,7 @@ from pidlab.cli import main
 from pidlab.fleet import site
 from pidlab.fleet.columns import KNOWN
 from pidlab.fleet.loop import model
+from pidlab.fleet.results import RANKING, RESULTS
 from pidlab.studies.site import made_up_site
 
 TABLE = (
@@ -69,6 +70,14 @@ def test_a_table_reads_the_same_however_it_was_saved(loops, saved):
     expected = pl.tune_fleet(loops, "simc")
     loops.write_bytes(saved)
     pd.testing.assert_frame_equal(pl.tune_fleet(loops, "simc"), expected)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_greek_name_survives(loops, encoding):
+    loops.write_text("name,gain,tau,delay\nΔP,1,8,1\n", encoding=encoding)
+    out = loops.with_name("tuned.csv")
+    assert pl.tune_fleet(loops, "simc", out=out).name.tolist() == ["ΔP"]
+    assert "ΔP," in out.read_text("utf-8")
 
 
 def test_a_frame_keeps_its_index_and_is_not_changed():
@@ -219,4 +228,4 @@ def test_the_reference_page_runs_and_lists_every_column():
     results = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert results.attempted and not results.failed
     text = page.read_text("utf-8")
-    assert all(f"`{name}`" in text for name in (*KNOWN, *site.RESULTS, *site.RANKING))
+    assert all(f"`{name}`" in text for name in (*KNOWN, *RESULTS, *RANKING))
