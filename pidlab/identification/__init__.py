@@ -1,8 +1,10 @@
-"""Read a plant's log and fit a model to it."""
+"""Fit a model with dead time to a log, and say how far it can be trusted.
+
+`fitting.fit_log` lists the stages. Reading the log is the job of `pidlab.logs`.
+"""
 
 from pidlab.identification.checks import PoorTestError
 from pidlab.identification.fit import Fit
-from pidlab.identification.fitting import identify
-from pidlab.logs.log import Log
+from pidlab.identification.fitting import fit_log, identify
 
-__all__ = ["Fit", "Log", "PoorTestError", "identify"]
+__all__ = ["Fit", "PoorTestError", "fit_log", "identify"]

@@ -1,11 +1,20 @@
-"""Refuse a test that cannot support a tuning, and say which test to run instead."""
+"""Refuse a test that cannot support a tuning, and say which test to run instead.
+
+Each threshold trades a poor model that is accepted against a usable test that is refused.
+"""
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from pidlab.errors import InputError
 from pidlab.identification.choice import Estimate
-from pidlab.logs.log import Log
+from pidlab.identification.signals import (
+    follows_measurement,
+    in_proportion,
+    moves_constantly,
+    only_jumps,
+)
+from pidlab.logs import Log
 
 _STEP_TEST = (
     "Put the loop in manual, let it settle, step the output far enough to move the "
@@ -13,6 +22,25 @@ _STEP_TEST = (
 )
 # A random walk's best chance match, over all lags and delays, seldom scores this much.
 _EVIDENCE = 18.0
+_STRONG_EVIDENCE = 2 * _EVIDENCE  # The response is real, so any doubt is about its size.
+
+# Rows that show the response's shape: after the first move, and after the delay that follows it.
+_MIN_ROWS_AFTER_MOVE = 8
+_MIN_ROWS_AFTER_DELAY = 6
+_MIN_SIGNAL_TO_NOISE = 1.5  # the response's size over the residual's
+
+# The doubt is the half-width of the gain's 95 % interval, as a share of the gain.
+_SOME_DOUBT = 0.6  # too much for a drifting input, or for a response smaller than the residual
+_MAX_DOUBT = 0.8  # too much for any test
+_SIGN_IN_DOUBT = 1.0  # The interval includes zero.
+
+# The longest delay, as a share of the time from the first move to the end.
+_MAX_DELAY_SHARE = 0.84  # just inside the end of the search, in `search.py`
+_MAX_DELAY_SHARE_IF_DRIFTING = 0.25  # Two drifting signals often match at some long delay.
+
+_MISFIT_OVER_NOISE = 5  # A residual this many times the noise is the model's error, not noise.
+_MISFIT_MEDIAN_ROWS = 7  # A median of these keeps a few odd rows out of that error's range.
+_MAX_MISFIT = 0.6  # that range, as a share of the response's
 
 
 class PoorTestError(InputError):
@@ -33,7 +61,7 @@ def check_log(log: Log) -> None:
             f"The measurement {log.pv_name!r} never moves, so there is no response to fit. "
             "Check the column and the sensor, then make a larger step and log for longer."
         )
-    if (after := np.count_nonzero(log.t > moves.times[0])) < 8:
+    if (after := np.count_nonzero(log.t > moves.times[0])) < _MIN_ROWS_AFTER_MOVE:
         raise PoorTestError(
             f"The record is too short: only {after} rows follow the input's first move. "
             "Keep logging until the measurement settles."
@@ -43,109 +71,84 @@ def check_log(log: Log) -> None:
             f"The second input {log.disturbance_name!r} never moves. "
             "Leave out disturbance= (--disturbance)."
         )
-    if log.disturbance is not None and _in_proportion(log.mv, log.disturbance):
+    if log.disturbance is not None and in_proportion(log.mv, log.disturbance):
         raise PoorTestError(
             f"{log.mv_name!r} and {log.disturbance_name!r} move together, so their effects "
             "cannot be told apart. Step the output while the second input is steady."
         )
-    if moves_constantly(log) and _only_jumps(log.pv) and not _only_jumps(log.mv):
+    if moves_constantly(log) and only_jumps(log.pv) and not only_jumps(log.mv):
         raise PoorTestError(
             f"{log.pv_name!r} moves in steps while {log.mv_name!r} moves smoothly, so the two "
             "look swapped. Give the controller output as mv= (--mv) and the measurement as "
             "pv= (--pv). If they are right, make a step that the sensor can resolve."
         )
-    if moves_constantly(log) and _follows_measurement(log):
+    if moves_constantly(log) and follows_measurement(log):
         raise PoorTestError(
             f"This is closed-loop data with no excitation: {log.mv_name!r} only reacts to "
             f"{log.pv_name!r}, so a fit would describe the controller. {_STEP_TEST}"
         )
 
 
-def moves_constantly(log: Log) -> bool:
-    """Say whether the input creeps from row to row, as a controller's output does."""
-    steps = np.abs(np.diff(log.mv))
-    return bool(np.mean(steps > 0) > 0.3 and steps.mean() < 0.2 * np.ptp(log.mv))
-
-
-def _in_proportion(first: np.ndarray, second: np.ndarray) -> bool:
-    a, b = first - first.mean(), second - second.mean()
-    return bool((a @ b) ** 2 > 0.999 * (a @ a) * (b @ b))
-
-
-def _only_jumps(values: np.ndarray) -> bool:
-    steps = np.abs(np.diff(values))
-    return bool(steps.max() > 0.25 * np.ptp(values) and np.mean(steps > 0) < 0.1)
-
-
-def _follows_measurement(log: Log) -> bool:
-    """Say whether a fixed control law explains every move that the input's own past does not."""
-    rows = log.t.size
-    if rows < 40:
-        return False
-    largest = np.abs(np.diff(log.mv))[2:].argmax() + 3
-    now = np.union1d(np.arange(3, rows, rows // 5000 + 1), largest)
-    own = [np.ones(now.size), *(log.mv[now - back] - log.mv.mean() for back in (1, 2, 3))]
-    measured = [log.pv[now - back] - log.pv.mean() for back in range(4)]
-    left = []
-    for terms in (own, own + measured):
-        matrix = np.transpose([term / (np.abs(term).max() or 1.0) for term in terms])
-        left.append(log.mv[now] - matrix @ np.linalg.lstsq(matrix, log.mv[now])[0])
-    span = np.ptp(log.mv)
-    explained = left[0].std() > 1e-6 * span and left[1].std() < 0.3 * left[0].std()
-    return bool(explained and np.abs(left[1]).max() < max(0.02 * span, 5 * left[1].std()))
-
-
 def check_fit(log: Log, found: Estimate, observed: float, rms: float, noise: float) -> None:
-    """Refuse a fit that the record does not pin down."""
-    trial, (gain, tau, delay) = found.trial, found.values
-    response = gain * trial.basis[0]
+    """Refuse a fit that the record does not pin down.
+
+    `observed` is the time from the first move to the end, `rms` is the size of the residual, and
+    `noise` is the sensor's part of it.
+    """
+    regression, (gain, tau, delay) = found.regression, found.values
+    response = gain * regression.basis[0]
     doubt = 2 * found.errors[0] / abs(gain) if gain else np.inf
     unproven = found.evidence < _EVIDENCE
+    doubtful = unproven or doubt > _SOME_DOUBT
     if moves_constantly(log) and (
-        response.std() < 1.5 * rms or unproven or doubt > 0.6 or delay > observed / 4
+        doubtful
+        or response.std() < _MIN_SIGNAL_TO_NOISE * rms
+        or delay > _MAX_DELAY_SHARE_IF_DRIFTING * observed
     ):
         raise PoorTestError(
             f"The log has no usable excitation: {log.mv_name!r} only drifts, as in routine "
             f"closed-loop running, and does not explain the changes in {log.pv_name!r}. "
             + _STEP_TEST
         )
-    if np.ptp(response) < 1.5 * rms or ((unproven or doubt > 0.6) and response.std() < rms):
+    if np.ptp(response) < _MIN_SIGNAL_TO_NOISE * rms or (doubtful and response.std() < rms):
         raise PoorTestError(
             f"The response is lost in noise: the input moves {log.pv_name!r} by about "
             f"{np.ptp(response):.3g}, against noise and upsets of {rms:.3g}. {_STEP_TEST}"
         )
-    if not trial.form.integrating and observed - delay < tau:
+    if not regression.form.integrating and observed - delay < tau:
         raise PoorTestError(
             f"The record is too short: it ends {observed:.4g} s after the first move, when "
             f"{log.pv_name!r} is still far from settled, so the gain would be a guess. Log until "
             "it levels off. If it never does, as with a level or a position, pass "
             "integrating=True (--integrating)."
         )
-    if doubt > 0.8 and found.evidence > 2 * _EVIDENCE:
+    if doubt > _MAX_DOUBT and found.evidence > _STRONG_EVIDENCE:
         raise PoorTestError(
             f"The steps are too short: {log.pv_name!r} responds, but the log does not show where "
             "it would settle. Hold at least one step until the measurement levels off."
         )
-    if doubt >= 1:
+    if doubt >= _SIGN_IN_DOUBT:
         raise PoorTestError(
             f"The sign of the gain is unclear: it fits as {gain:.3g}, give or take "
             f"{2 * found.errors[0]:.3g}, because {log.pv_name!r} also moves for other reasons. "
             "Make larger steps, up and down, while the process is quiet."
         )
-    if unproven or doubt > 0.8:
+    if unproven or doubt > _MAX_DOUBT:
         raise PoorTestError(
             f"The response is lost in noise and drift: {log.pv_name!r} could have wandered that "
             "far by itself. "
             "Make larger steps, up and down, and hold each until the measurement settles."
         )
-    if np.count_nonzero(log.t > log.inputs[0].times[0] + delay) < 6 or delay > 0.84 * observed:
+    rows_after_delay = np.count_nonzero(log.t > log.inputs[0].times[0] + delay)
+    if rows_after_delay < _MIN_ROWS_AFTER_DELAY or delay > _MAX_DELAY_SHARE * observed:
         raise PoorTestError(
             f"The record is too short: {log.pv_name!r} only starts to respond as it ends. "
             "Keep logging until the measurement settles."
         )
-    if rms > 5 * noise:
-        misfit = np.ptp(median_filter(trial.residual(), 7)) / np.ptp(response)
-        if misfit > 0.6:
+    if rms > _MISFIT_OVER_NOISE * noise:
+        model_error = median_filter(regression.residual(), _MISFIT_MEDIAN_ROWS)
+        misfit = np.ptp(model_error) / np.ptp(response)
+        if misfit > _MAX_MISFIT:
             raise PoorTestError(
                 f"The model does not describe this log: its error spans {misfit:.0%} of the "
                 "response. If something upset the process, repeat the test or name that signal "

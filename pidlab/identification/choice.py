@@ -1,44 +1,53 @@
-"""Choose the form of the model from the data, and fit it to the whole record."""
+"""Fit each form of model (settling or ramping, from rest or not), and keep the best supported."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pidlab.errors import InputError
-from pidlab.identification.regression import Form, Record, Trial, polish, solve
+from pidlab.identification.regression import Form, Record, Regression, polish, solve
 from pidlab.identification.search import CELLS, averaged, first_guesses
 from pidlab.identification.spread import Spectrum
 from pidlab.logs.log import Moves
 
+# Forms are compared on a sample of a long record, and only the winner is refined on all of it.
+# Larger numbers are more exact, and slower.
 _WORKING_ROWS = 6000
+_ROWS_NEAR_MOVE = 1000  # of those, just after the largest move
 _FULL_PASSES = 6
+
+# A start that is not at rest needs a term of this many standard errors,
+_CLEAR_START = 4
+_MIN_IMPROVEMENT = 1.1  # which divides the cost by this,
+_DECISIVE_IMPROVEMENT = 3  # or else by this, whatever its error. Lower values mistake drift for it.
+_POSSIBLE_START = 2  # standard errors, from which the term widens the intervals
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """A fitted form with the standard errors of its gain, tau and delay."""
 
-    trial: Trial
+    regression: Regression
     errors: np.ndarray
     lag_error: float  # of tau + delay, which is often known much better than either
     start_score: float  # the start's term, in standard errors
     evidence: float  # that the input does anything; see `Spectrum.evidence`
 
     @classmethod
-    def of(cls, trial: Trial) -> "Estimate":
-        spectrum = Spectrum(trial)
-        matrix, n = spectrum.covariance(), trial.linear.size
+    def of(cls, regression: Regression) -> "Estimate":
+        spectrum = Spectrum(regression)
+        matrix, n = spectrum.covariance(), regression.linear.size
         errors = np.sqrt(np.abs(np.diag(matrix))) + 1e-150
-        score = 0.0 if trial.form.at_rest else abs(trial.linear[-1]) / errors[n - 1]
+        score = 0.0 if regression.form.at_rest else abs(regression.linear[-1]) / errors[n - 1]
         lag_error = np.sqrt(abs(matrix[n : n + 2, n : n + 2].sum()))
         return cls(
-            trial, errors[[0, n, n + 1]], float(lag_error), float(score), spectrum.evidence()
+            regression, errors[[0, n, n + 1]], float(lag_error), float(score), spectrum.evidence()
         )
 
     @property
     def values(self) -> np.ndarray:
         """Gain, tau and delay."""
-        return np.array([self.trial.linear[0], *self.trial.times[:2]])
+        return np.array([self.regression.linear[0], *self.regression.times[:2]])
 
 
 def _thinned(record: Record) -> Record:
@@ -48,8 +57,11 @@ def _thinned(record: Record) -> Record:
         return record
     moves = record.inputs[0]
     largest = moves.times[np.abs(np.diff(moves.levels, prepend=0.0)).argmax()]
-    near = np.searchsorted(record.t, largest) + np.geomspace(1, rows, 1000).astype(int) - 1
-    keep = np.union1d(np.linspace(0, rows - 1, _WORKING_ROWS - 1000).astype(int), near[near < rows])
+    near = (
+        np.searchsorted(record.t, largest) + np.geomspace(1, rows, _ROWS_NEAR_MOVE).astype(int) - 1
+    )
+    evenly_spaced = np.linspace(0, rows - 1, _WORKING_ROWS - _ROWS_NEAR_MOVE).astype(int)
+    keep = np.union1d(evenly_spaced, near[near < rows])
     edges = np.linspace(0.0, record.t[-1], 4 * CELLS)
     inputs = tuple(averaged(moves, edges) for moves in record.inputs)
     return replace(record, t=record.t[keep], y=record.y[keep], inputs=inputs)
@@ -77,10 +89,10 @@ def _fast_times(record: Record, guess: np.ndarray) -> np.ndarray | None:
     stretch = Record(t - t[0], y - y.mean(), tuple(inputs), record.sample_time)
     found = estimate(stretch, integrating=False, at_rest=True)
     is_fast = found.values[1:].sum() < stretch.observed / 10 and found.evidence > 50
-    return found.trial.times if is_fast else None
+    return found.regression.times if is_fast else None
 
 
-def _descend(record: Record, form: Form, guess: np.ndarray) -> Trial:
+def _descend(record: Record, form: Form, guess: np.ndarray) -> Regression:
     """Polish a guess. The cost has a kink at each whole sample of delay, so try either side."""
     best = polish(record, form, guess)
     if best.times[0] < 20 * record.sample_time:
@@ -88,20 +100,25 @@ def _descend(record: Record, form: Form, guess: np.ndarray) -> Trial:
             times = best.times.copy()
             times[0] = max(times[0], record.sample_time / 2)
             times[1] += side * record.sample_time
-            best = min(best, polish(record, form, times, 12), key=lambda trial: trial.cost)
+            best = min(
+                best, polish(record, form, times, 12), key=lambda regression: regression.cost
+            )
     return best
 
 
-def _choose_start(trials: list[Trial]) -> tuple[Estimate, np.ndarray]:
+def _choose_start(regressions: list[Regression]) -> tuple[Estimate, np.ndarray]:
     """Take the start as at rest unless the data insist. Return the doubt that this leaves."""
-    rest = Estimate.of(trials[0])
-    if len(trials) == 1 or trials[1].cost >= trials[0].cost:
+    rest = Estimate.of(regressions[0])
+    if len(regressions) == 1 or regressions[1].cost >= regressions[0].cost:
         return rest, np.zeros(3)
-    moving = Estimate.of(trials[1])
-    improvement = trials[0].cost / trials[1].cost
-    if (moving.start_score > 4 and improvement > 1.1) or improvement > 3:
+    moving = Estimate.of(regressions[1])
+    improvement = regressions[0].cost / regressions[1].cost
+    is_clear = moving.start_score > _CLEAR_START and improvement > _MIN_IMPROVEMENT
+    if is_clear or improvement > _DECISIVE_IMPROVEMENT:
         return moving, np.zeros(3)
-    return rest, np.abs(moving.values - rest.values) / 2 * (moving.start_score > 2)
+    if moving.start_score > _POSSIBLE_START:
+        return rest, np.abs(moving.values - rest.values) / 2
+    return rest, np.zeros(3)
 
 
 def estimate(record: Record, integrating: bool | None, at_rest: bool) -> Estimate:
@@ -123,26 +140,31 @@ def estimate(record: Record, integrating: bool | None, at_rest: bool) -> Estimat
         )
     chosen, doubt = found[integrating]
     if not integrating:  # A steady drift from another cause passes for part of the response.
-        n = chosen.trial.linear.size
-        doubt = np.hypot(doubt, _try_term(chosen.trial, working.t)[[0, n, n + 1]] / 2)
+        n = chosen.regression.linear.size
+        doubt = np.hypot(doubt, _try_term(chosen.regression, working.t)[[0, n, n + 1]] / 2)
     if working is not record:
-        chosen = Estimate.of(polish(record, chosen.trial.form, chosen.trial.times, _FULL_PASSES))
+        chosen = Estimate.of(
+            polish(record, chosen.regression.form, chosen.regression.times, _FULL_PASSES)
+        )
     return replace(chosen, errors=np.hypot(chosen.errors, doubt))
 
 
 def _settles(settling: Estimate, ramping: Estimate, observed: float) -> bool:
-    return bool(settling.values[1] < observed / 3 and ramping.trial.cost > 2 * settling.trial.cost)
+    """Say whether the record shows the response settle, and a ramp fits it much worse."""
+    return bool(
+        settling.values[1] < observed / 3 and ramping.regression.cost > 2 * settling.regression.cost
+    )
 
 
 def _integrates(settling: Estimate, ramping: Estimate, record: Record) -> bool:
     """Say whether the record shows a ramp, and is long enough to have shown it bend."""
     tau, observed = settling.values[1], record.observed
-    if ramping.values[1:].sum() > observed / 4 or _leaks(ramping.trial, record.t):
+    if ramping.values[1:].sum() > observed / 4 or _leaks(ramping.regression, record.t):
         return False
-    ratio = ramping.trial.cost / settling.trial.cost
+    ratio = ramping.regression.cost / settling.regression.cost
     if ratio < 0.5 or tau < observed / 4:
         return ratio < 0.5
-    if ramping.trial.form.at_rest and not settling.trial.form.at_rest:
+    if ramping.regression.form.at_rest and not settling.regression.form.at_rest:
         ratio /= 1.15  # The settling model had one more term to fit with.
     bend, error = observed / tau, observed * settling.errors[1] / tau**2
     if ratio <= 1:
@@ -150,18 +172,19 @@ def _integrates(settling: Estimate, ramping: Estimate, record: Record) -> bool:
     return bool(bend < max(0.1, 2 * error) and bend + 2 * error < 1)
 
 
-def _leaks(trial: Trial, t: np.ndarray) -> bool:
+def _leaks(regression: Regression, t: np.ndarray) -> bool:
     """Say whether a ramp is really the start of a slow second-order response.
 
     To first order, a leak at the rate 1/T subtracts the response's own integral over T.
     """
-    response = trial.linear[0] * trial.basis[0]
+    response = regression.linear[0] * regression.basis[0]
     leak = -np.cumsum(response * np.diff(t, prepend=t[0]))
-    return bool(_try_term(trial, leak)[-1] * np.ptp(leak) > 0.1 * np.ptp(response))
+    return bool(_try_term(regression, leak)[-1] * np.ptp(leak) > 0.1 * np.ptp(response))
 
 
-def _try_term(trial: Trial, term: np.ndarray) -> np.ndarray:
+def _try_term(regression: Regression, term: np.ndarray) -> np.ndarray:
     """Return how one more term would change the parameters, or zeros unless it halves the cost."""
-    terms, residual = np.vstack([trial.mixing @ trial.basis, term]), trial.residual()
+    terms, residual = np.vstack([regression.mixing @ regression.basis, term]), regression.residual()
     step = solve(terms @ terms.T, terms @ residual)
-    return step * (np.sum((residual - step @ terms) ** 2) < trial.cost / 2)
+    new_cost = np.sum((residual - step @ terms) ** 2)
+    return step if new_cost < regression.cost / 2 else np.zeros_like(step)

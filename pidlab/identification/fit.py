@@ -1,13 +1,14 @@
-"""The result of `identify`."""
+"""`Fit`: a model fitted to a log, with its intervals, its noise and its notes."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from pidlab.logs.log import Log
+from pidlab.logs import Log
 from pidlab.plants import FOPDT, Uncertain
 
+# How far sensor noise may move the output. More allows quicker gains, and wears the valve.
 SHARE_OF_SPAN = 0.02
 SHARE_OF_MOVE = 0.1
 

@@ -1,7 +1,7 @@
-"""Least squares for one form of model.
+"""Fit the gains, time constants and delays of one form of model by least squares.
 
 The measurement is a level, plus each input's response times its gain, plus a term for a start
-that is not at rest. Level, gains and that term are linear and are solved exactly for each trial
+that is not at rest. Level, gains and that term are linear and are solved exactly for each choice
 of the times (variable projection). One pass over the record gives the cost and the next step.
 """
 
@@ -30,13 +30,15 @@ class Record:
 
 @dataclass(frozen=True)
 class Form:
+    """Whether the process ramps or settles, and whether it was at rest when the log began."""
+
     integrating: bool
     at_rest: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """The best linear terms for one choice of times."""
+class Regression:
+    """The least-squares gains and level for one choice of time constants and delays."""
 
     form: Form
     times: np.ndarray  # tau and delay of each input in turn
@@ -62,7 +64,7 @@ def start_term(t: np.ndarray, tau: float, integrating: bool) -> np.ndarray:
     return t - t[0] if integrating else np.exp(np.maximum((t[0] - t) / tau, -100.0))
 
 
-def evaluate(record: Record, form: Form, times: np.ndarray) -> Trial:
+def evaluate(record: Record, form: Form, times: np.ndarray) -> Regression:
     """Make one pass over the record."""
     count = len(record.inputs)
     level = 3 * count
@@ -87,10 +89,10 @@ def evaluate(record: Record, form: Form, times: np.ndarray) -> Trial:
     if not form.at_rest:
         mixing[len(used), level + 2] = linear[-1]
     cost = max(gram[-1, -1] - linear @ gram[used, -1], 1e-12 * gram[-1, -1])
-    return Trial(form, times, linear, basis, mixing, gram, float(cost))
+    return Regression(form, times, linear, basis, mixing, gram, float(cost))
 
 
-def polish(record: Record, form: Form, times: np.ndarray, passes: int = 40) -> Trial:
+def polish(record: Record, form: Form, times: np.ndarray, passes: int = 40) -> Regression:
     """Go downhill from `times` by damped Gauss-Newton steps, in at most `passes` passes."""
     longest = record.observed * (1 if form.integrating else 100)
     low = np.resize([record.sample_time / 10, 0.0], times.size)
@@ -110,9 +112,9 @@ def polish(record: Record, form: Form, times: np.ndarray, passes: int = 40) -> T
             break  # The step is a few per cent of a standard error.
         target = best.times + step
         target[::2] = np.clip(target[::2], best.times[::2] / 4, best.times[::2] * 4)
-        trial = evaluate(record, form, np.clip(target, low, high))
-        if trial.cost < best.cost:
-            best, damping = trial, damping / 10
+        regression = evaluate(record, form, np.clip(target, low, high))
+        if regression.cost < best.cost:
+            best, damping = regression, damping / 10
         else:
             damping = max(10 * damping, 0.03)
     return best

@@ -1,4 +1,4 @@
-"""A first guess that cannot be trapped by a wrong delay.
+"""Guess the time constant and the delay on a grid, so that no wrong delay can trap the fit.
 
 The record is averaged onto an even grid. A delay only shifts the response, so for each of a few
 time constants one set of cross-correlations scores every delay at once.
@@ -11,7 +11,10 @@ from pidlab.identification.regression import Form, Record, start_term
 from pidlab.identification.response import respond
 from pidlab.logs.log import Moves
 
-CELLS = 8192
+CELLS = 8192  # in the grid at most; more resolve a quicker process in a long log, and take longer
+_LONGEST_DELAY = 0.85  # of the time after the first move, which leaves some response to score
+_LONG_DELAY_PENALTY = 0.02  # the share added to the cost of the longest delay
+_LOG_TAU_STEP = 0.7  # Each time constant that is tried is about twice the last.
 
 
 def averaged(moves: Moves, edges: np.ndarray) -> Moves:
@@ -30,14 +33,15 @@ def first_guesses(record: Record) -> dict[Form, np.ndarray]:
     weight, total = np.bincount(cell).astype(float), np.bincount(cell, record.y)
     grid = np.arange(weight.size) * width
     inputs = [averaged(moves, np.append(grid, grid[-1] + width)) for moves in record.inputs]
-    delays = int(0.85 * record.observed / width) + 1
+    delays = int(_LONGEST_DELAY * record.observed / width) + 1
     size = fft.next_fast_len(grid.size + delays, real=True)
     root = np.sqrt(weight)
     y = total / np.maximum(root, 1.0)
     weight_spectrum = fft.rfft(weight, size)
     # A periodic input fits almost as well half a period later; the shortest delay wins a tie.
-    preference = 1 + 0.02 * np.arange(delays) / delays
-    taus = np.geomspace(width / 2, 3 * record.observed, int(np.log(6 * grid.size) / 0.7) + 2)
+    preference = 1 + _LONG_DELAY_PENALTY * np.arange(delays) / delays
+    tau_count = int(np.log(6 * grid.size) / _LOG_TAU_STEP) + 2
+    taus = np.geomspace(width / 2, 3 * record.observed, tau_count)
 
     total_squares = record.y @ record.y
     best: dict[Form, tuple[float, np.ndarray]] = {}
@@ -52,7 +56,7 @@ def first_guesses(record: Record) -> dict[Form, np.ndarray]:
             cross = fft.irfft(fft.rfft(np.vstack([known, y]) * root, size) * spectrum, size)
             power = fft.irfft(weight_spectrum * fft.rfft(out[0, 0] ** 2, size).conj(), size)
             for at_rest in (True, False):
-                used = len(known) - at_rest
+                used = len(known) - 1 if at_rest else len(known)  # The last is the start's term.
                 shared, explained = cross[:used, :delays], known[:used] @ y
                 spread = np.maximum(power[:delays] - (shared**2).sum(axis=0), 1e-9 * power[0])
                 match = cross[-1, :delays] - explained @ shared

@@ -1,4 +1,4 @@
-"""How far a fit can be trusted when its residuals are correlated.
+"""Estimate a fit's standard errors, allowing for noise that is correlated from row to row.
 
 Least squares is linear in the noise, so the estimate's covariance follows from the noise's
 spectrum. The residuals understate that spectrum just where it matters, because the fit has
@@ -12,26 +12,30 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft
 
-from pidlab.identification.regression import Trial
+from pidlab.identification.regression import Regression
 
 
 class Spectrum:
-    """A trial's derivatives and residual, as sums of products in widening frequency bands."""
+    """A regression's derivatives and residual, as sums of products in widening frequency bands."""
 
-    def __init__(self, trial: Trial) -> None:
-        self.trial, self.rows = trial, trial.basis.shape[1]
-        normal = trial.mixing @ trial.gram @ trial.mixing.T
+    def __init__(self, regression: Regression) -> None:
+        self.regression, self.rows = regression, regression.basis.shape[1]
+        normal = regression.mixing @ regression.gram @ regression.mixing.T
         self.scale = np.sqrt(np.diag(normal)) + 1e-100
         values, vectors = np.linalg.eigh(normal / self.scale / self.scale[:, None])
         roots = np.sqrt(np.maximum(values, 1e-13))
         self.whiten, self.colour = (vectors / roots).T / self.scale, vectors * roots
-        to_residual = -trial.linear @ trial.mixing[: trial.linear.size]
+        to_residual = -regression.linear @ regression.mixing[: regression.linear.size]
         to_residual[-1] = 1.0
-        mixing = np.vstack([self.whiten @ trial.mixing, to_residual / np.sqrt(trial.cost)])
+        mixing = np.vstack(
+            [self.whiten @ regression.mixing, to_residual / np.sqrt(regression.cost)]
+        )
 
         # The cosine transform all but decorrelates stationary noise.
         size = fft.next_fast_len(self.rows, real=True) if self.rows > 10_000 else self.rows
-        waves = fft.dct((mixing @ trial.basis).astype(np.float32), n=size, norm="ortho", workers=-1)
+        waves = fft.dct(
+            (mixing @ regression.basis).astype(np.float32), n=size, norm="ortho", workers=-1
+        )
         edges = np.unique(np.append(0, np.rint(np.geomspace(1, size, 60)).astype(int)))
         bands = (waves[:, a:b].astype(float) for a, b in pairwise(edges))
         self.grams = np.array([band @ band.T for band in bands])
@@ -47,7 +51,7 @@ class Spectrum:
         return (1 + ratio * drift).reshape(-1, self.counts.size)
 
     def covariance(self) -> np.ndarray:
-        """Return the covariance of the trial's `linear` terms followed by its `times`."""
+        """Return the covariance of the regression's `linear` terms followed by its `times`."""
         models = self._models(self.rows / 3)
         log_terms, log_left = _weigh(models, self.grams)
         freedom = max(self.rows - len(self.whiten), 3)
@@ -57,7 +61,7 @@ class Spectrum:
         window = np.ones(5)
         power = np.convolve(self.grams[:, -1, -1], window, "same")
         seen = power / np.convolve(self.counts, window, "same")
-        spectrum = np.maximum(modelled, seen) * self.trial.cost
+        spectrum = np.maximum(modelled, seen) * self.regression.cost
         return self.whiten.T @ np.tensordot(spectrum, self.grams[:, :-1, :-1], 1) @ self.whiten
 
     def evidence(self) -> float:
@@ -66,11 +70,13 @@ class Spectrum:
         Each side takes its own best model of the noise, so a measurement that merely wandered
         off after the step counts for little, however well the curve follows it.
         """
-        trial, n = self.trial, self.trial.linear.size
+        regression, n = self.regression, self.regression.linear.size
         with_input = np.zeros((n + 1, len(self.whiten) + 1))
         with_input[:n, :-1], with_input[n, -1] = self.colour[:n], 1.0
         without = with_input[1:].copy()
-        without[-1] += with_input[0] * trial.linear[0] * self.scale[0] / np.sqrt(trial.cost)
+        without[-1] += (
+            with_input[0] * regression.linear[0] * self.scale[0] / np.sqrt(regression.cost)
+        )
         models = self._models(3 * self.rows)
         spent = np.log(models[:, 1:]) @ self.counts[1:]  # The level takes the first band.
         null, fitted = (

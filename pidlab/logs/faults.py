@@ -1,20 +1,87 @@
-"""Find readings that are faults of the sensor or the logger."""
+"""Find readings that are faults of the sensor or the logger: stray times, spikes and dropouts.
+
+Each threshold trades a fault that stays in the fit against real behaviour that is thrown away.
+"""
 
 import numpy as np
 
 from pidlab.compiled import kernel, step
+from pidlab.logs.rows import STATISTIC_ROWS, inner_runs, thinned
+
+# A stray time is this many times further from both neighbours than they are from each other.
+_STRAY_RATIO = 20
+
+_SPIKE_ROWS = 3  # the longest run that a median of seven rows ignores
+# A spike is over 4 times the deviation that 90 % of rows stay within: 6 to 7 sigma, if normal.
+_NOISE_QUANTILE = 0.9
+_NOISE_MULTIPLE = 4
+_SPIKE_RETURN = 0.6  # A spike loses at least this share of its height in the next row.
+
+_DROPOUT_REPEATS = 3  # The value repeats this often or more; a shorter run counts as a spike.
+_DROPOUT_JUMP = 0.5  # It jumps by more than this share of the signal's range,
+_DROPOUT_RETURN = 0.25  # and comes back to within this share of that jump.
+_MOST_DROPOUTS = 0.15  # of the rows; any more, and it is how the process behaves
 
 
 def stray_times(t: np.ndarray) -> np.ndarray:
-    """Find single times far from both neighbours, such as a clock's reset to 1970."""
+    """Return the rows whose time is far from both neighbours', as after a reset to 1970."""
     rows = np.flatnonzero(~np.isnan(t))
     steps = np.diff(t[rows])
     turns = np.flatnonzero(steps[:-1] * steps[1:] < 0)
     if not turns.size:
         return turns
-    jump = np.minimum(np.abs(steps[turns]), np.abs(steps[turns + 1]))
-    across = np.abs(steps[turns] + steps[turns + 1]) + np.median(np.abs(steps[steps != 0]))
-    return rows[1 + turns[jump > 20 * across]]
+    step_in, step_out = steps[turns], steps[turns + 1]
+    usual_step = np.median(np.abs(steps[steps != 0]))
+    to_nearer_neighbour = np.minimum(np.abs(step_in), np.abs(step_out))
+    between_neighbours = np.abs(step_in + step_out) + usual_step
+    return rows[1 + turns[to_nearer_neighbour > _STRAY_RATIO * between_neighbours]]
+
+
+def spikes(values: np.ndarray, size: float) -> np.ndarray:
+    """Return the rows of short runs that stand out from the noise and by `size` times the range."""
+    rows = np.flatnonzero(~np.isnan(values))
+    no_rows = rows[:0]
+    if rows.size < values.size:
+        values = values[rows]
+    smooth = running_median(np.pad(values, _SPIKE_ROWS, "reflect"))
+    deviation, span = np.abs(values - smooth), np.ptp(smooth)
+    if span == 0 and size > 1:
+        return no_rows  # An input's only moves are short pulses, so they are the test.
+    noise = np.quantile(thinned(deviation, STATISTIC_ROWS), _NOISE_QUANTILE)
+    is_spike = deviation > max(_NOISE_MULTIPLE * noise, size * span)
+    # A steep start or end has neighbours on one side only, so it must stand out further.
+    for end in (slice(_SPIKE_ROWS), slice(-_SPIKE_ROWS, None)):
+        is_spike[end] &= deviation[end] > span / 2
+    if not is_spike.any():
+        return no_rows
+
+    # A spike comes and goes at once, whereas the peak of a real response fades.
+    starts, stops = inner_runs(is_spike)
+    drop = np.abs(values[stops - 1] - values[stops])
+    fades = drop < _SPIKE_RETURN * deviation[stops - 1]
+    for start, stop in zip(starts[fades], stops[fades], strict=True):
+        is_spike[start:stop] = False
+    return rows[is_spike]
+
+
+def dropouts(values: np.ndarray) -> np.ndarray:
+    """Mark where a live signal jumps to one fixed value, such as 0 or -9999, and later back."""
+    is_dropout = np.zeros(values.size, dtype=bool)
+    repeats = np.diff(values) == 0
+    # A signal that repeats in most rows is coarse or at rest, so a fixed value says nothing.
+    if not 0 < repeats.sum() <= repeats.size / 2:
+        return is_dropout
+    firsts, lasts = inner_runs(repeats)  # rows of `values`, which has one more than `repeats`
+    before, during, after = values[firsts - 1], values[firsts], values[lasts + 1]
+    jump = np.abs(during - before)
+    found = (
+        (lasts - firsts >= _DROPOUT_REPEATS)
+        & (jump > _DROPOUT_JUMP * (np.nanmax(values) - np.nanmin(values)))
+        & (np.abs(after - before) < _DROPOUT_RETURN * jump)
+    )
+    for first, last in zip(firsts[found], lasts[found], strict=True):
+        is_dropout[first : last + 1] = True
+    return is_dropout if is_dropout.mean() < _MOST_DROPOUTS else np.zeros_like(is_dropout)
 
 
 @step
@@ -38,44 +105,3 @@ def running_median(values: np.ndarray) -> np.ndarray:
         b, e = _ordered(b, _ordered(e, f)[0])
         found[i] = _ordered(_ordered(b, d)[1], e)[0]
     return found
-
-
-def spikes(values: np.ndarray, share: float) -> np.ndarray:
-    """Find runs of up to three rows that stand out from the noise and by `share` of the range."""
-    rows = np.flatnonzero(~np.isnan(values))
-    values = values[rows] if rows.size < values.size else values
-    smooth = running_median(np.pad(values, 3, "reflect"))
-    off, span = np.abs(values - smooth), np.ptp(smooth)
-    if span == 0 and share > 1:
-        return rows[:0]
-    limit = max(4 * np.quantile(off[:: off.size // 20_000 + 1], 0.9), share * span)
-    found = off > limit
-    for end in (slice(3), slice(-3, None)):  # A steep start or end has neighbours on one side only.
-        found[end] &= off[end] > span / 2
-    if not found.any():
-        return rows[:0]
-    # A spike comes and goes at once, whereas the peak of a real response fades.
-    edges = np.flatnonzero(np.diff(found, prepend=False, append=False)).reshape(-1, 2)
-    first, stop = edges[(edges[:, 0] > 0) & (edges[:, 1] < values.size)].T
-    fading = np.abs(values[stop - 1] - values[stop]) < off[stop - 1] * 0.6
-    for a, b in zip(first[fading], stop[fading], strict=True):
-        found[a:b] = False
-    return rows[found]
-
-
-def dropouts(values: np.ndarray) -> np.ndarray:
-    """Find where a live signal jumps to one fixed value, such as 0 or -9999, and later back."""
-    found = np.zeros(values.size, dtype=bool)
-    same = np.diff(values) == 0
-    if not 0 < same.sum() <= same.size / 2:
-        return found
-    edges = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2)
-    first, last = edges[
-        (np.diff(edges)[:, 0] >= 3) & (edges[:, 0] > 0) & (edges[:, 1] < same.size)
-    ].T
-    jump = np.abs(values[first] - values[first - 1])
-    returns = np.abs(values[last + 1] - values[first - 1]) < jump / 4
-    large = jump > (np.nanmax(values) - np.nanmin(values)) / 2
-    for a, b in zip(first[returns & large], last[returns & large], strict=True):
-        found[a : b + 1] = True
-    return found & (found.mean() < 0.15)  # Any more, and it is how the process behaves.

@@ -1,23 +1,21 @@
-"""What the words in a column's name say about it."""
+"""Tell from the words in a column's name whether it is a time, an output or a measurement."""
 
 import re
 
-# For each role, the words that settle it and then the words that only suggest it.
-ROLES = {
-    "time": (
-        {"time", "timestamp", "datetime", "elapsed", "zeit", "temps", "tiempo", "tempo"},
-        {"date", "datum", "seconds", "sec", "secs", "millis", "ms", "minutes", "hours"},
-    ),
-    "mv": (
-        {"mv", "op", "co", "u", "manipulated"},
-        {"cv", "input", "valve", "heater", "command", "pwm", "duty", "power", "out", "output"},
-    ),
-    "pv": (
-        {"pv", "y", "measurement", "measured"},
-        {"temperature", "temp", "flow", "level", "pressure", "speed", "position", "response"},
-    ),
+# For each role, the words that settle it, and the words that only suggest it.
+SURE_WORDS = {
+    "time": {"time", "timestamp", "datetime", "elapsed", "zeit", "temps", "tiempo", "tempo"},
+    "mv": {"mv", "op", "co", "u", "manipulated"},
+    "pv": {"pv", "y", "measurement", "measured"},
+}
+LIKELY_WORDS = {
+    "time": {"date", "datum", "seconds", "sec", "secs", "millis", "ms", "minutes", "hours"},
+    "mv": {"cv", "input", "valve", "heater", "command", "pwm", "duty", "power", "out", "output"},
+    "pv": {"temperature", "temp", "flow", "level", "pressure", "speed", "position", "response"},
 }
 NOT_SIGNALS = {"sp", "sv", "setpoint", "set", "target", "ref", "reference", "id", "index", "mode"}
+
+_SHORTEST_TITLE = 40  # characters; a heading this long is a description, whatever its words
 
 
 def words(name: str) -> set[str]:
@@ -26,13 +24,20 @@ def words(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+", spaced.casefold()))
 
 
+def suggests(name: str, role: str) -> bool:
+    """Say whether a name has any word for the role "time", "mv" or "pv"."""
+    return bool(words(name) & (SURE_WORDS[role] | LIKELY_WORDS[role]))
+
+
 def is_time(name: str) -> bool:
     """Say whether a name is that of a time axis. "T (°C)" is not, and "t (s)" is."""
-    plain = re.fullmatch(r"t([\W_]+(s|ms|sec|min|h)\W*)?", name.strip().casefold())
-    return bool((plain and name != "T") or any(words(name) & known for known in ROLES["time"]))
+    is_letter_t = re.fullmatch(r"t([\W_]+(s|ms|sec|min|h)\W*)?", name.strip().casefold())
+    may_be_temperature = name == "T"
+    return bool(is_letter_t and not may_be_temperature) or suggests(name, "time")
 
 
-def is_known(name: str) -> bool:
+def is_column_name(heading: str) -> bool:
     """Say whether a heading reads like a column's name and not like a unit or a title."""
-    known = ROLES["time"][0].union(*ROLES["mv"], *ROLES["pv"])
-    return bool(words(name) & known) and len(name) < 40
+    names_time = bool(words(heading) & SURE_WORDS["time"])  # The likely words include units.
+    names_signal = suggests(heading, "mv") or suggests(heading, "pv")
+    return (names_time or names_signal) and len(heading) < _SHORTEST_TITLE

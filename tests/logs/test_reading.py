@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.ndimage import median_filter
 
 from pidlab.errors import InputError
-from pidlab.identification import identify
-from pidlab.logs import table
+from pidlab.identification import fit_log, identify
+from pidlab.logs import read_log
 from pidlab.logs.faults import running_median
-from pidlab.logs.table import read_table
+from pidlab.logs.table import LOG_LIMITS, read_table
 from tests.identification.simulated import values
 
 TRUTH = pytest.approx((2, 20, 5), rel=2e-3)
@@ -47,6 +47,7 @@ SAVED = {
     "trailing separators": lambda f: csv(f).replace(b"\n", b",\n"),
     "old Mac": lambda f: csv(f, lineterminator="\r"),
     "UTF-16": lambda f: f.to_csv(index=False, sep="\t").encode("utf-16"),
+    "padded with nulls": lambda f: csv(f) + bytes(512),
     "newest first": lambda f: csv(f[::-1]),
     "shuffled": lambda f: csv(f.iloc[np.r_[0:30, 31, 30, 32:120]]),
     "overlapping exports": lambda f: csv(f[:80]) + csv(f[50:]),
@@ -133,6 +134,24 @@ def test_columns_by_name_number_or_array(frame, tmp_path):
     assert path.read_bytes() == saved
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_greek_name_survives(frame, encoding):
+    saved = frame.rename(columns={"flow": "ΔP"}).to_csv(index=False).encode(encoding)
+    assert read_log(saved).pv_name == "ΔP"
+
+
+def test_a_log_is_read_even_if_it_cannot_be_fitted(frame):
+    log = read_log(frame.assign(valve=40))
+    assert np.array_equal(log.pv, frame.flow) and not log.inputs[0].times.size
+
+
+def test_reading_and_then_fitting_is_identify(frame):
+    late = frame[10:]  # It starts with the step.
+    fit = fit_log(read_log(late, mv_before=40))
+    assert fit.to_dict() == identify(late, mv_before=40).to_dict()
+    assert values(fit.model) == TRUTH
+
+
 def test_the_callers_frame_is_not_changed(frame):
     frame.loc[40, "flow"] = 9999
     before = frame.copy()
@@ -171,11 +190,11 @@ def test_says_why_it_cannot_read(frame, change, options, message):
 def test_refuses_a_log_past_the_limits(tmp_path):
     path = tmp_path / "huge.csv"
     with path.open("wb") as file:
-        file.truncate(table.MAX_BYTES + 1)
+        file.truncate(LOG_LIMITS.file_bytes + 1)
     with pytest.raises(InputError, match="200,000,000 bytes"):
         identify(path)
     with pytest.raises(InputError, match="3,000,000 rows"):
-        identify(b"1,2\n" * (table.MAX_ROWS + 1))
+        identify(b"1,2\n" * (LOG_LIMITS.rows + 1))
 
 
 CELLS = [

@@ -1,0 +1,66 @@
+"""Recognise how a log's signals move: in steps, constantly, together, or under feedback."""
+
+import numpy as np
+
+from pidlab.logs import Log
+
+# A controller's output changes in over this share of the rows,
+_BUSY_SHARE = 0.3
+_CREEP_SIZE = 0.2  # by less than this share of its range on average. A switching test moves more.
+# A stepped signal changes in under this share of the rows,
+_STEPPED_SHARE = 0.1
+_JUMP_SIZE = 0.25  # and once by over this share of its range. A coarse sensor moves less.
+_COLLINEAR = 0.999  # the squared correlation above which two inputs count as one
+
+_LAW_ORDER = 3  # past rows that a control law may use, which is enough for a filtered PID
+_MIN_LAW_ROWS = 40  # five for each of the law's terms; fewer could match by chance
+_MAX_LAW_ROWS = 5000  # More are slower, and change the answer little.
+_ROUNDING = 1e-6  # of the input's range: a remainder below this is no remainder
+_LEFT_BY_LAW = 0.3  # Under feedback, the measurement cuts the remainder to below this share.
+# A set-point step leaves a remainder above both this share of the range and this many deviations.
+_STEP_SHARE = 0.02
+_STEP_DEVIATIONS = 5
+
+
+def moves_constantly(log: Log) -> bool:
+    """Say whether the input creeps from row to row, as a controller's output does."""
+    steps = np.abs(np.diff(log.mv))
+    return bool(np.mean(steps > 0) > _BUSY_SHARE and steps.mean() < _CREEP_SIZE * np.ptp(log.mv))
+
+
+def only_jumps(values: np.ndarray) -> bool:
+    """Say whether a signal moves in a few large steps."""
+    steps = np.abs(np.diff(values))
+    return bool(steps.max() > _JUMP_SIZE * np.ptp(values) and np.mean(steps > 0) < _STEPPED_SHARE)
+
+
+def in_proportion(first: np.ndarray, second: np.ndarray) -> bool:
+    """Say whether one signal is the other, scaled and shifted."""
+    a, b = first - first.mean(), second - second.mean()
+    return bool((a @ b) ** 2 > _COLLINEAR * (a @ a) * (b @ b))
+
+
+def follows_measurement(log: Log) -> bool:
+    """Say whether a fixed control law explains every move that the input's own past does not."""
+    count = log.t.size
+    if count < _MIN_LAW_ROWS:
+        return False
+    largest_move = _LAW_ORDER + np.abs(np.diff(log.mv[_LAW_ORDER - 1 :])).argmax()
+    rows = np.union1d(np.arange(_LAW_ORDER, count, count // _MAX_LAW_ROWS + 1), largest_move)
+    lags = range(_LAW_ORDER + 1)
+    own_past = [np.ones(rows.size), *(log.mv[rows - lag] - log.mv.mean() for lag in lags[1:])]
+    measured = [log.pv[rows - lag] - log.pv.mean() for lag in lags]
+    left_by_past = _remainder(log.mv[rows], own_past)
+    left_by_law = _remainder(log.mv[rows], own_past + measured)
+
+    span = np.ptp(log.mv)
+    has_remainder = left_by_past.std() > _ROUNDING * span
+    law_explains_it = left_by_law.std() < _LEFT_BY_LAW * left_by_past.std()
+    smallest_step = max(_STEP_SHARE * span, _STEP_DEVIATIONS * left_by_law.std())
+    return bool(has_remainder and law_explains_it and np.abs(left_by_law).max() < smallest_step)
+
+
+def _remainder(values: np.ndarray, terms: list[np.ndarray]) -> np.ndarray:
+    """Return what is left of `values` after a least-squares fit of the terms."""
+    matrix = np.transpose([term / (np.abs(term).max() or 1.0) for term in terms])
+    return values - matrix @ np.linalg.lstsq(matrix, values)[0]
