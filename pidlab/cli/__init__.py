@@ -1,4 +1,7 @@
-"""The command line. Each command imports what it needs only when it runs."""
+"""The `pidlab` program: one module for each command, and `options` for what they share.
+
+Each command imports the library only when it runs, so that `--help` answers at once.
+"""
 
 import atexit
 import gc
@@ -10,11 +13,15 @@ import typer
 from pidlab import __version__
 from pidlab.cli.export import export
 from pidlab.cli.fleet import fleet
+from pidlab.cli.groups import expand_groups
 from pidlab.cli.identify import identify
 from pidlab.cli.study import reproduce, study
 from pidlab.cli.train import train
 from pidlab.cli.tune import tune
 from pidlab.errors import InputError
+
+_ALLOCATIONS_PER_COLLECTION = 200_000
+"""At Python's usual threshold, collecting garbage among fresh imports takes a fifth of a run."""
 
 app = typer.Typer(
     add_completion=False,
@@ -23,10 +30,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (tune, identify, fleet, export, train, study, reproduce):
-    app.command()(command)
+    app.command()(expand_groups(command))
 
 
-def _version(asked: bool) -> None:
+def _print_version(asked: bool) -> None:
     if asked:
         print(f"pidlab {__version__}")
         raise typer.Exit
@@ -35,15 +42,15 @@ def _version(asked: bool) -> None:
 @app.callback()
 def _pidlab(
     version: Annotated[
-        bool, typer.Option("--version", callback=_version, help="Show the version.")
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Tune PID controllers from a model or a plant's log."""
 
 
 def console() -> None:
-    """The `pidlab` program. Collecting garbage among fresh imports would take a fifth of a run."""
-    gc.set_threshold(200_000)
+    """The entry point of the installed program: `main`, with less garbage collection."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     atexit.register(gc.freeze)
     main()
 

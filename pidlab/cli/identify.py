@@ -1,32 +1,23 @@
-"""`pidlab identify`."""
+"""`pidlab identify`: print the model that fits a log."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pidlab.cli import reading
+from pidlab.cli.options import LogOptions, ProcessOptions
 from pidlab.cli.output import AsJson, print_json
 
 
 def identify(
-    context: typer.Context,
     log: Annotated[Path, typer.Argument(help="A CSV, TSV, text or xlsx log of a step test.")],
-    time: reading.Time = None,
-    mv: reading.Mv = None,
-    pv: reading.Pv = None,
-    dt: reading.Dt = None,
-    mv_before: reading.MvBefore = None,
-    disturbance: reading.Disturbance = None,
-    integrating: reading.Integrating = None,
-    time_unit: reading.TimeUnit = None,
-    dayfirst: reading.DayFirst = None,
-    decimal: reading.Decimal = None,
-    sheet: reading.Sheet = None,
+    *,
+    reading: LogOptions,
+    process: ProcessOptions,
     as_json: AsJson = False,
 ) -> None:
     """Fit a first-order model with dead time to a log."""
-    fit = reading.read_fit(log, context)
+    fit = reading.identify(log, process)
     if as_json:
         print_json(fit.to_dict())
     else:

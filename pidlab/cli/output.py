@@ -1,4 +1,4 @@
-"""What several commands share in writing their results."""
+"""Print a command's result as JSON, and keep its output from replacing its input."""
 
 import json
 import math
@@ -13,20 +13,21 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with null for 
 
 
 def print_json(data: Any) -> None:
-    print(json.dumps(_plain(data), indent=2, allow_nan=False))
+    print(json.dumps(_json_ready(data), indent=2, allow_nan=False))
 
 
-def _plain(value: Any) -> Any:
+def _json_ready(value: Any) -> Any:
+    """`value` with lists for arrays, and None for the numbers that JSON lacks."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _json_ready(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_json_ready(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def spare(source: Path | None, target: Path | None) -> None:
+def refuse_to_overwrite(source: Path | None, target: Path | None) -> None:
     """Refuse to write `target` over the file that is being read."""
     if source and target and source.exists() and target.exists() and source.samefile(target):
         raise InputError(f"{target} is the input file, and would be lost. Choose another name.")

@@ -1,4 +1,4 @@
-"""`pidlab study` and `pidlab reproduce`."""
+"""`pidlab study` and `pidlab reproduce`: check the two papers' claims against pidlab."""
 
 from dataclasses import asdict
 from pathlib import Path

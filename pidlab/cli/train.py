@@ -1,38 +1,57 @@
-"""`pidlab train`."""
+"""`pidlab train`: train one of the shipped networks again, and save its weights."""
 
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
+from pidlab.cli.groups import OptionGroup
+from pidlab.cli.options import WorkerOptions
 from pidlab.errors import InputError, one_of
+
+if TYPE_CHECKING:
+    from pidlab.controllers.neural.controller import NeuralPID
+    from pidlab.learning.rules import Rule
 
 _RULES = ("neural", "q")
 
 
-def _rule(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="A tuning rule")
+@dataclass(frozen=True)
+class RuleOptions(OptionGroup):
+    """Each field is the argument of `pidlab.learning.rules.shipped.retrain` with that name."""
+
+    heading = "A tuning rule"
+
+    objective: Annotated[str | None, Option(help="robust (the default) or ise.")] = None
+    structure: Annotated[str | None, Option(help="pid (the default) or pi.")] = None
+    classes: Annotated[int | None, Option(help="How many classes the optimiser labels.")] = None
+    episodes: Annotated[int | None, Option(help="For q, how many episodes to simulate.")] = None
+    steps: Annotated[int | None, Option(help="How many steps of gradient descent.")] = None
+
+
+@dataclass(frozen=True)
+class RuleWorkerOptions(WorkerOptions):
+    """Only a rule's training has jobs to share out, so the help lists these with its options."""
+
+    heading = RuleOptions.heading
 
 
 def train(
     what: Annotated[
         str,
-        typer.Argument(
+        Argument(
             help="A tuning rule, neural or q, or the neural PID for two_tank, pendulum, delay "
             "or convection."
         ),
     ],
-    out: Annotated[Path, typer.Option(help="The weights file to write, once training is done.")],
-    seed: Annotated[int, typer.Option(help="The seed of the training.")] = 0,
-    objective: Annotated[str | None, _rule("robust (the default) or ise.")] = None,
-    structure: Annotated[str | None, _rule("pid (the default) or pi.")] = None,
-    classes: Annotated[int | None, _rule("How many classes the optimiser labels.")] = None,
-    episodes: Annotated[int | None, _rule("For q, how many episodes to simulate.")] = None,
-    steps: Annotated[int | None, _rule("How many steps of gradient descent.")] = None,
-    workers: Annotated[int | None, _rule("Processes. By default, all cores.")] = None,
-    cluster: Annotated[str | None, _rule("The address of a Dask scheduler.")] = None,
+    *,
+    out: Annotated[Path, Option(help="The weights file to write, once training is done.")],
+    seed: Annotated[int, Option(help="The seed of the training.")] = 0,
+    rule: RuleOptions,
+    jobs: RuleWorkerOptions,
     generations: Annotated[
-        int | None, typer.Option(help="How long to search.", rich_help_panel="A neural PID")
+        int | None, Option(help="How long to search.", rich_help_panel="A neural PID")
     ] = None,
 ) -> None:
     """Train one of the shipped networks from nothing. Interrupted labelling resumes."""
@@ -41,25 +60,29 @@ def train(
     what = one_of("network", what, [*_RULES, *PRETRAINED])
     if not out.parent.is_dir() or out.is_dir():
         raise InputError(f"Cannot write {out}. Name a file in a folder that exists.")
-    sizes = {"classes": classes, "episodes": episodes, "steps": steps}
-    options: dict[str, Any] = sizes | {"workers": workers, "cluster": cluster}
-    trained: Any
+    trained: Rule | NeuralPID
     if what in _RULES:
-        from pidlab.learning.rules.shipped import retrain
-
         if generations is not None:
             raise InputError("--generations is for a neural PID, not for a tuning rule.")
-        options |= {"seed": seed, "checkpoint": out.with_name(f"{out.name}.progress")}
-        trained = retrain(what, objective or "robust", structure or "pid", **options)
-    elif any(value is not None for value in (objective, structure, *options.values())):
+        trained = _train_rule(what, rule, jobs, seed, out.with_name(f"{out.name}.progress"))
+    elif rule.given() or jobs.given():
         raise InputError("A neural PID takes only --generations, --seed and --out.")
     else:
-        trained = _neural_pid(what, seed, generations)
+        trained = _train_neural_pid(what, seed, generations)
     trained.save(out)
     print(f"{trained}\nThe weights are in {out}.")
 
 
-def _neural_pid(name: str, seed: int, generations: int | None) -> Any:
+def _train_rule(
+    method: str, rule: RuleOptions, jobs: WorkerOptions, seed: int, checkpoint: Path
+) -> "Rule":
+    from pidlab.learning.rules.shipped import retrain
+
+    aim = {"objective": rule.objective or "robust", "structure": rule.structure or "pid"}
+    return retrain(method, seed=seed, checkpoint=checkpoint, **asdict(rule) | aim, **asdict(jobs))
+
+
+def _train_neural_pid(name: str, seed: int, generations: int | None) -> "NeuralPID":
     from pidlab.parallel import progress_bar
     from pidlab.studies.guenther.contenders import GENERATIONS, train_benchmark
 
