@@ -57,9 +57,9 @@ class LogOptions(OptionGroup):
     time: Annotated[str | None, Option(help="The time column: a name, or a number from 1.")] = None
     mv: Annotated[str | None, Option(help="The column of the controller's output.")] = None
     pv: Annotated[str | None, Option(help="The column of the measurement.")] = None
-    mv_before: Annotated[
-        float | None, Option(help="The output's level before the log began.")
-    ] = None
+    mv_before: Annotated[float | None, Option(help="The output's level before the log began.")] = (
+        None
+    )
     disturbance: Annotated[str | None, Option(help="The column of a second measured input.")] = None
     dayfirst: Annotated[
         bool | None, Option("--dayfirst/--monthfirst", help="How to read 01/02/2025.")
@@ -125,9 +125,9 @@ class LoopTuningOptions(TuningOptions):
 
     method: Annotated[str, Option(help=f"{_METHOD_HELP} Or a rule's weights file.")] = "stochastic"
     scenarios: Annotated[int | None, Option(help="How many plants to draw.")] = None
-    sample_time: Annotated[
-        float | None, Option(help="The controller's. A log gives its own.")
-    ] = None
+    sample_time: Annotated[float | None, Option(help="The controller's. A log gives its own.")] = (
+        None
+    )
 
     def load_method(self) -> "str | Rule":
         """The method's name or, if it names a file, the trained rule in that file."""

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -84,7 +84,7 @@ def _tune_plant(
     """Hand the plant and the options to `pidlab.tune`."""
     from pidlab import api
 
-    arguments = asdict(tuning) | {"method": tuning.load_method()}
+    arguments: dict[str, Any] = asdict(tuning) | {"method": tuning.load_method()}
     return api.tune(plant, mv_span=controller.mv_span, **arguments)
 
 

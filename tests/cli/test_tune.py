@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 
 import pidlab as pl
 from tests import reference
@@ -61,7 +62,44 @@ def test_the_report_is_one_file_in_which_names_stay_text(run, tmp_path):
     assert page.count("<img") == page.count('<img src="data:image/png') == 5
     assert "<b>log.csv" in html.unescape(page)
     assert f"{json.loads(out)['settings']['enter']['Kc']:.4g}" in page
-    assert "AMIGO" in page
+    assert "AMIGO" in compared_rules(page)
+
+
+def compared_rules(page):
+    """The report's table of rules, as {rule: {column: number}}."""
+    heading = BeautifulSoup(page, "html.parser").find("h2", string="Classical rules at equal Ms")
+    header, *rows = (
+        [cell.text for cell in row.find_all(["th", "td"])]
+        for row in heading.find_next("table").find_all("tr")
+    )
+    return {name: dict(zip(header[1:], map(float, cells), strict=True)) for name, *cells in rows}
+
+
+def test_the_report_compares_textbook_rules_at_the_same_ms(run, tmp_path):
+    report = tmp_path / "loop.html"
+    assert run("tune", *MODEL, "--structure", "pi", "--max-ms", 1.5, "--report", report)[0] == 0
+    table = compared_rules(report.read_text(encoding="utf-8"))
+    assert list(table) == ["Optimiser", "SIMC", "AMIGO", "Lambda", "Ziegler-Nichols", "Cohen-Coon"]
+
+    # The page rounds to three digits, and a rule's gain is scaled in steps of half a per cent.
+    tau, delay = 30, 4
+    plant, t = pl.FOPDT(2, tau, delay), np.linspace(0, 800, 8001)
+    for name, row in table.items():
+        pid = pl.PID(row["kp"], row["ki"], row["kd"])
+        _, after_load = reference.step_responses(plant, pid, t)
+        assert row["Cost"] == pytest.approx(np.trapezoid(abs(after_load), t), rel=0.015), name
+        assert row["Ms"] == pytest.approx(reference.peak_sensitivity(plant, pid), abs=0.01), name
+        assert row["Ms"] == pytest.approx(1.5, abs=0.011), name
+        assert row["Cost"] >= table["Optimiser"]["Cost"], name
+
+    integral_times = {
+        "AMIGO": 0.35 * delay + 13 * delay * tau**2 / (tau**2 + 12 * delay * tau + 7 * delay**2),
+        "Lambda": tau,
+        "Ziegler-Nichols": delay / 0.3,
+        "Cohen-Coon": delay * (30 * tau + 3 * delay) / (9 * tau + 20 * delay),
+    }
+    for name, textbook in integral_times.items():
+        assert table[name]["kp"] / table[name]["ki"] == pytest.approx(textbook, rel=0.01), name
 
 
 @pytest.mark.parametrize(
@@ -73,6 +111,8 @@ def test_the_report_is_one_file_in_which_names_stay_text(run, tmp_path):
         (["tune", *MODEL, "--uncertainty", "20"], "give 0.2"),
         (["tune", *MODEL, "--method", "magic"], "Unknown method"),
         (["tune", *MODEL, "--mv", "2"], "--mv: for a log"),
+        (["tune", *MODEL, "--mv-before", "0", "--monthfirst"], "--mv-before, --dayfirst: for a"),
+        (["tune", "log.csv", "--delay", "0"], "--delay: for a model"),
         (["tune", *MODEL, "--present", "a,b"], "--present"),
         (["tune", *MODEL, "--controller", "rockwell"], "span"),
         (["tune", *MODEL, "--report", "nowhere/loop.html"], "does not exist"),
@@ -86,6 +126,14 @@ def test_bad_input_exits_2_and_names_its_cause(run, arguments, cause):
     code, out, err = run(*arguments)
     assert (code, out) == (2, "")
     assert cause in err
+
+
+@pytest.mark.parametrize(
+    ("flag", "one_choice"),
+    [("--method", "cohen-coon"), ("--objective", "itae"), ("--controller", "simple-pid")],
+)
+def test_an_unknown_name_lists_the_choices_as_the_help_says(run, flag, one_choice):
+    assert one_choice in run("tune", *MODEL, flag, "magic")[2]
 
 
 def test_a_missing_column_lists_the_columns(run, tmp_path):
