@@ -31,12 +31,13 @@ def solve(model: Any, **options: Any) -> int:
     place = {id(variable): i for i, variable in enumerate(variables)}
     problem = {
         "x": x,
-        "f": int(objective.sense) * _translated([objective.expr], x, place),
-        "g": _translated([constraint.body for constraint in constraints], x, place),
+        "f": int(objective.sense) * _to_casadi([objective.expr], x, place),
+        "g": _to_casadi([constraint.body for constraint in constraints], x, place),
     }
     settings = {"ipopt": _QUIET | options, "print_time": False, "show_eval_warnings": False}
     solver = casadi.nlpsol("pyomo", "ipopt", problem, settings)
-    (low, high), (least, most) = _bounds(variables), _bounds(constraints)
+    low, high = _bounds(variables)
+    least, most = _bounds(constraints)
     start = [variable.value or 0.0 for variable in variables]
     found = solver(x0=start, lbx=low, ubx=high, lbg=least, ubg=most)["x"].full().ravel()
     outcome = solver.stats()
@@ -57,7 +58,7 @@ def _bounds(parts: list[Any]) -> tuple[list[float], list[float]]:
     return [-np.inf if b is None else b for b in low], [np.inf if b is None else b for b in high]
 
 
-def _translated(expressions: list[Any], x: Any, place: dict[int, int]) -> Any:
+def _to_casadi(expressions: list[Any], x: Any, place: dict[int, int]) -> Any:
     """The expressions as one sparse matrix times the terms (x, 1, products of two x)."""
     size = len(place)
     products: dict[tuple[int, int], int] = {}
