@@ -1,23 +1,34 @@
-"""Run a trained network, and search a Q-network for its best action, without torch."""
+"""Run a tuning rule's trained network in compiled code, without torch.
+
+A "neural" rule's network gives the *action*, which `encoding` turns into gains. A Q-network takes
+an action among its inputs and predicts the cost, so its best action has to be searched for.
+"""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pidlab.compiled import kernel, step
 from pidlab.learning.rules.encoding import COST, SCALED, SIGNED, Encoding, decode, encode
 from pidlab.plants import Array
+from pidlab.solvers.simplex import nelder_mead
 
-_STARTS = 7
-_EVALUATIONS = 150
+# The search starts from the best of some points on the diagonal of the box of actions. The power
+# crowds them towards low gains. More points, like more iterations, cost time in every answer.
+_DIAGONAL_POINTS = 8
+_CROWDING = 1.5
+_ITERATIONS = 150
+
+_SIMPLEX_EDGES = (0.15, -0.03)
+"""As shares of the box. A simplex can collapse against a constraint, so a small one follows it."""
 
 
 class Network(NamedTuple):
     """Dense layers of the given `widths`, with SiLU between them if `smooth` and otherwise ReLU.
 
     `weights` holds, for each layer, its biases and then the weights from each of its inputs.
-    A Q-network's first output is the cost, and any others are limits that should stay negative:
+    A Q-network's first output is the cost, and any others are constraints, met if negative:
     each adds `price` times its excess, with the corner rounded off over about `rounding`.
     """
 
@@ -31,7 +42,8 @@ class Network(NamedTuple):
 @step
 def forward(network: Network, work: Array) -> Array:
     """The outputs for the inputs in row 0 of `work`, whose other rows take the layers' values."""
-    weights, widths, start, last = network.weights, network.widths, 0, len(network.widths) - 1
+    weights, widths = network.weights, network.widths
+    start, last = 0, len(widths) - 1
     for layer in range(1, last + 1):
         # Unsigned indices need no test for a negative one, so the inner loops vectorise.
         width = np.uint64(widths[layer])
@@ -59,75 +71,44 @@ def _workspace(network: Network) -> Array:
 
 
 @step
-def _merit(network: Network, work: Array, box: Array, action: Array) -> float:
+def _penalised_cost(action: Array, data: tuple[Network, Array, Array]) -> float:
     """What the search minimises. Outside the box it rises from its value on the edge."""
-    total, first = 0.0, network.widths[0] - len(action)
+    network, work, box = data
+    penalty, first_action = 0.0, network.widths[0] - len(action)
     for i in range(len(action)):
-        work[0, first + i] = inside = min(max(action[i], box[0, i]), box[1, i])
-        total += abs(action[i] - inside)
+        work[0, first_action + i] = inside = min(max(action[i], box[0, i]), box[1, i])
+        penalty += abs(action[i] - inside)
     outputs = forward(network, work)
     for i in range(1, len(outputs)):
         excess = outputs[i] / network.rounding
-        excess = max(excess, 0.0) + math.log1p(math.exp(-abs(excess)))
-        total += network.price * network.rounding * excess
-    return float(total + outputs[0])
+        softplus = max(excess, 0.0) + math.log1p(math.exp(-abs(excess)))
+        penalty += network.price * network.rounding * softplus
+    return float(penalty + outputs[0])
+
+
+_minimise = nelder_mead(_penalised_cost)
 
 
 @step
-def _search(network: Network, work: Array, box: Array, tolerance: float) -> Array:
-    """Equation 11 within `box`, by Nelder and Mead from the best point on the box's diagonal."""
-    size = box.shape[1]
-    points, values = np.empty((size + 1, size)), np.full(size + 1, np.inf)
-    centre, trial, further = np.empty(size), np.empty(size), np.empty(size)
-    for start in range(_STARTS + 1):
+def _best_action(network: Network, work: Array, box: Array, tolerance: float) -> Array:
+    """McClement's equation 11: the cheapest action between the rows (lowest, highest) of `box`."""
+    size, data = box.shape[1], (network, work, box)
+    action, trial, edges = np.empty(size), np.empty(size), np.empty(size)
+    lowest_cost = np.inf
+    for point in range(_DIAGONAL_POINTS):
+        position = (point / _DIAGONAL_POINTS) ** _CROWDING
         for i in range(size):
-            trial[i] = box[0, i] + (box[1, i] - box[0, i]) * (start / (_STARTS + 1)) ** 1.5
-        value = _merit(network, work, box, trial)
-        if start == 0 or value < values[0]:
-            _put(points, values, 0, trial, value)
-    for side in (0.15, -0.03):  # A simplex can collapse against a limit, so start twice.
-        for corner in range(1, size + 1):
-            for i in range(size):
-                trial[i] = points[0, i] + side * (box[1, i] - box[0, i]) * (i == corner - 1)
-            _put(points, values, corner, trial, _merit(network, work, box, trial))
-        for _ in range(_EVALUATIONS):
-            best, worst, above = values.argmin(), values.argmax(), 0
-            if not values[worst] - values[best] > tolerance:
-                break
-            for i in range(size):
-                centre[i] = (points[:, i].sum() - points[worst, i]) / size
-            value = _merit(network, work, box, _along(centre, points[worst], -1.0, trial))
-            for corner in range(size + 1):
-                above += values[corner] > value
-            if above > size or above < 2:
-                share = -2.0 if above > size else -0.5 if above else 0.5
-                other = _merit(network, work, box, _along(centre, points[worst], share, further))
-                if other < min(value, values[worst]):
-                    _put(points, values, worst, further, other)
-                    continue
-            if above > 0:
-                _put(points, values, worst, trial, value)
-                continue
-            for corner in range(size + 1):
-                _along(points[best], points[corner], 0.5, trial)
-                _put(points, values, corner, trial, _merit(network, work, box, trial))
-        _put(points, values, 0, points[values.argmin()], values.min())
+            trial[i] = box[0, i] + (box[1, i] - box[0, i]) * position
+        cost = _penalised_cost(trial, data)
+        if point == 0 or cost < lowest_cost:
+            action, trial, lowest_cost = trial, action, cost
+    for share in _SIMPLEX_EDGES:
+        for i in range(size):
+            edges[i] = share * (box[1, i] - box[0, i])
+        _minimise(action, edges, data, tolerance, _ITERATIONS)
     for i in range(size):
-        trial[i] = min(max(points[0, i], box[0, i]), box[1, i])
-    return trial
-
-
-@step
-def _along(start: Array, end: Array, share: float, point: Array) -> Array:
-    for i in range(len(point)):
-        point[i] = start[i] + share * (end[i] - start[i])
-    return point
-
-
-@step
-def _put(points: Array, values: Array, corner: Any, point: Array, value: float) -> None:
-    _along(point, point, 0.0, points[corner])
-    values[corner] = value
+        action[i] = min(max(action[i], box[0, i]), box[1, i])
+    return action
 
 
 @kernel
@@ -137,7 +118,7 @@ def best_actions(network: Network, inputs: Array, boxes: Array, tolerance: float
     for row in range(len(inputs)):
         for i in range(inputs.shape[1]):
             work[0, i] = inputs[row, i]
-        best = _search(network, work, boxes[row], tolerance)
+        best = _best_action(network, work, boxes[row], tolerance)
         for i in range(len(best)):
             actions[row, i] = best[i]
     return actions
@@ -157,13 +138,18 @@ def outputs_for(network: Network, inputs: Array) -> Array:
 
 @kernel
 def direct_gains(packed: tuple, states: Array) -> Array:
-    """A whole "optimize then train" rule. Plain tuples pass into compiled code much faster."""
-    code, network, directions = Encoding(*packed[:5]), Network(*packed[5:10]), packed[10]
+    """Rows of (kp, ki, kd, tf) from a "neural" rule, for rows of `states`.
+
+    `packed` holds the fields of the `Encoding`, those of the `Network`, and the controller's sign
+    for each form of plant. Plain tuples pass into compiled code much faster than named ones.
+    """
+    code, network, form_signs = Encoding(*packed[:5]), Network(*packed[5:10]), packed[10]
     work, sizes, gains = _workspace(network), np.ones(COST), np.zeros((len(states), 4))
+    sizes_needed, gain_column = COST * code.options[SCALED], code.options[SIGNED]
     for row in range(len(states)):
-        form = encode(code, states[row], work[0], sizes[: COST * code.options[SCALED]])
+        form = encode(code, states[row], work[0], sizes[:sizes_needed])
         decode(code, forward(network, work), sizes, gains[row])
-        signed = code.options[SIGNED]
+        negative_gain = gain_column >= 0 and states[row, gain_column] < 0
         for i in range(3):
-            gains[row, i] *= directions[form] * (-1 if signed >= 0 > states[row, signed] else 1)
+            gains[row, i] *= form_signs[form] * (-1 if negative_gain else 1)
     return gains
