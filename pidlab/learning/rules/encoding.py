@@ -1,4 +1,7 @@
-"""What a network sees of a class, and how its output becomes gains.
+"""Turn a description of a plant into a network's inputs, and the network's outputs into gains.
+
+A *class* is one uncertain plant of a `Family`, and its *state* is the row of numbers that describes
+it. Its *form* says which of the family's plants it is like.
 
 Units multiply, so in logarithms they add: scaling away gain and time, and scaling the gains by a
 rough rule, are both polynomials in the logarithms of the state.
@@ -11,6 +14,7 @@ import numpy as np
 
 from pidlab.compiled import kernel, step
 from pidlab.controllers.gains import FILTER_RATIO
+from pidlab.errors import InputError
 from pidlab.learning.rules.costs import Labels
 from pidlab.learning.rules.family import Family
 from pidlab.plants import Array
@@ -26,8 +30,23 @@ COST = 4
 OFFSET = 0.2
 """Lets a finite action ask for a gain of exactly zero."""
 
-# Entries of `Encoding.options`.
+# Entries of `Encoding.options`: whether actions are relative to the typical sizes, whether the
+# derivative has a filter, the state's column for the plant's gain (or -1), and from `FREE` on, the
+# positions in (kp, ki, kd, tf) of the gains that the network chooses.
 SCALED, FILTERED, SIGNED, FREE = range(4)
+
+_FORM = -2
+"""The state's column for its form."""
+
+_LEAST_DEVIATION = 1e-9
+"""Keeps an input that never varies from being divided by zero."""
+
+# The box of actions that a Q-network is searched in. A wider one is likelier to hold the optimum,
+# and spreads the training more thinly.
+_UNSCALED_QUANTILE = 0.99  # Raw gains have a long tail, which this cuts off.
+_BOX_MARGIN = 0.3  # Beyond the optimiser's actions, which are logarithms.
+_HIGHEST_ACTION = 2.5  # About 12 times the typical gain.
+_LOWEST_KP_ACTION = math.log(1.1 * OFFSET)  # Keeps kp above zero: 2 % of its typical size.
 
 
 class Encoding(NamedTuple):
@@ -61,7 +80,7 @@ def encode(code: Encoding, state: Array, inputs: Array, sizes: Array) -> int:
         for j in range(count + 1):
             total += code.mix[i, j] * z[j]
         inputs[i] = total
-    form = int(min(state[-2], len(code.sizes) - 1)) if state[-2] > 0 else 0
+    form = int(min(state[_FORM], len(code.sizes) - 1)) if state[_FORM] > 0 else 0
     for k in range(len(sizes)):
         total = 0.0
         for i in range(count + 1):
@@ -108,7 +127,8 @@ def actions_for(code: Encoding, states: Array, gains: Array) -> Array:
     free = code.options[FREE:]
     if not code.options[SCALED]:
         return np.asarray(gains[:, free])
-    return np.asarray(np.log(gains[:, free] / encoded(code, states)[1][:, free] + OFFSET))
+    _, sizes = encoded(code, states)
+    return np.asarray(np.log(gains[:, free] / sizes[:, free] + OFFSET))
 
 
 def fit_encoding(family: Family, labels: Labels, logs: str, scaled: bool) -> Encoding:
@@ -117,13 +137,15 @@ def fit_encoding(family: Family, labels: Labels, logs: str, scaled: bool) -> Enc
     `logs` is "none" for the state as it is, "paper" for the logs of the parameters that were
     sampled by their log, or "all" for logs wherever they exist, with every input standardised.
     """
-    (readings, mix), states, solved = _inputs(family, logs), labels.states, labels.sizes
-    width, forms = len(readings) + 1, states[:, -2].astype(int)
+    readings, mix = _inputs(family, logs)
+    states, solved = labels.states, labels.sizes
+    width, forms = len(readings) + 1, states[:, _FORM].astype(int)
     sizes = np.zeros((len(family.plants), COST + 1, width, width))
     box = np.zeros((len(family.plants), 2, len(family.free)))
     code = Encoding(readings, mix, sizes, box, _options(family, scaled))
     z = encoded(code._replace(mix=np.eye(width)), states)[0]
-    standard = mix / np.maximum((z @ mix.T).std(axis=0), 1e-9)[:, None]
+    # This mix gives inputs with a mean of 0 and a standard deviation of 1.
+    standard = mix / np.maximum((z @ mix.T).std(axis=0), _LEAST_DEVIATION)[:, None]
     standard[:, -1] -= (z @ standard.T).mean(axis=0)
     basis = np.vstack([standard, np.eye(width)[-1]])
     for form in range(len(family.plants)):
@@ -132,13 +154,15 @@ def fit_encoding(family: Family, labels: Labels, logs: str, scaled: bool) -> Enc
             known = here & (solved[:, k] > 0) & (solved[:, k] < np.inf)
             if known.any():
                 target = np.log(solved[known, k]) - z[known] @ unit
-                sizes[form, k] = basis.T @ _quadratic(z[known] @ basis.T, target) @ basis
+                quadratic = _fit_quadratic(z[known] @ basis.T, target)
+                sizes[form, k] = basis.T @ quadratic @ basis
                 sizes[form, k, -1] += unit
         actions = actions_for(code, states[here], labels.gains[here])
-        box[form] = np.quantile(actions, [0.0, 1.0] if scaled else [0.0, 0.99], axis=0)
+        box[form] = np.quantile(actions, [0.0, 1.0 if scaled else _UNSCALED_QUANTILE], axis=0)
     if scaled:
-        box[:] = np.clip(box + np.array([[-0.3], [0.3]]), math.log(OFFSET), 2.5)
-        box[:, 0, 0] = np.maximum(box[:, 0, 0], math.log(1.1 * OFFSET))
+        widened = box + np.array([[-_BOX_MARGIN], [_BOX_MARGIN]])
+        box[:] = np.clip(widened, math.log(OFFSET), _HIGHEST_ACTION)
+        box[:, 0, 0] = np.maximum(box[:, 0, 0], _LOWEST_KP_ACTION)
     return code._replace(mix=standard) if logs == "all" else code
 
 
@@ -167,13 +191,19 @@ def _inputs(family: Family, logs: str) -> tuple[Array, Array]:
     names, varies = family.names, family.bounds[0] != family.bounds[1]
     readings = []
     for i, name in enumerate(family.columns):
-        logged = logs == "all" or (logs == "paper" and name in names and name not in family.uniform)
-        logged = logged and family.low[i] * family.high[i] > 0
+        sampled_by_log = name in names and name not in family.uniform
+        excludes_zero = family.low[i] * family.high[i] > 0
+        logged = excludes_zero and (logs == "all" or (logs == "paper" and sampled_by_log))
         if varies[i] or (logged and family.unitless and name in ("gain", "tau")):
             readings.append((i, LOGARITHM if logged else PLAIN))
         if varies[i] and logs == "all" and name.endswith("_spread"):
             readings.append((i, LOWEST))
     read = [family.columns[i] for i, _ in readings]
+    if family.unitless and not {"gain", "tau"} <= set(read):
+        raise InputError(
+            "This family serves any gain and any unit of time, which needs the logarithms of "
+            f'gain and tau, and logs="{logs}" does not take them. Use a recipe with logs="all".'
+        )
     mix = np.eye(len(readings), len(readings) + 1)
     if family.unitless and "delay" in read:
         mix[read.index("delay"), read.index("tau")] = -1.0
@@ -195,8 +225,11 @@ def _units(family: Family, form: int, readings: Array) -> Array:
     return units
 
 
-def _quadratic(x: Array, y: Array) -> Array:
-    """The matrix `m` for which `x m x` is nearest `y`. The last column of `x` is ones."""
+def _fit_quadratic(x: Array, y: Array) -> Array:
+    """The matrix `m` for which `x m x` is nearest `y`. The last column of `x` is ones.
+
+    Every term but the constant has a ridge penalty, since the terms repeat and labels may be few.
+    """
     terms = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
     ridge = np.diag(np.append(np.ones(terms.shape[1] - 1), 0.0))
     return np.linalg.solve(terms.T @ terms + ridge, terms.T @ y).reshape(x.shape[1], -1)

@@ -1,4 +1,4 @@
-"""Gradient descent in torch, for both tuners. Nothing else here imports torch."""
+"""Fit a tuning rule's network by gradient descent. This is the only module that uses torch."""
 
 import math
 from collections.abc import Iterator
@@ -14,6 +14,13 @@ from pidlab.learning.rules.network import Network
 from pidlab.plants import Array
 
 LOSSES = ("l1", "l2", "huber")
+
+_HUBER_TIP = 0.01
+"""Smaller errors are squared, so that descent settles. Larger ones, like outliers, are not."""
+
+# An annealed learning rate first climbs from this share of its peak, over about a thirtieth of the
+# steps, while Adam's estimates of the gradient's size are still poor.
+_FIRST_RATE, _WARM_UP_SLOPE = 0.01, 30
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,9 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self.layers = [torch.nn.Linear(*pair) for pair in pairwise(self.widths.tolist())]
-        between = torch.nn.SiLU() if recipe.smooth else torch.nn.ReLU()
-        self.model = torch.nn.Sequential(*[m for a in self.layers for m in (between, a)][1:])
+        activation = torch.nn.SiLU() if recipe.smooth else torch.nn.ReLU()
+        hidden = [module for layer in self.layers[:-1] for module in (layer, activation)]
+        self.model = torch.nn.Sequential(*hidden, self.layers[-1])
         self.optimiser = torch.optim.Adam(
             self.model.parameters(), recipe.rate, weight_decay=recipe.penalty, fused=True
         )
@@ -79,30 +87,37 @@ class Learner:
         torch, recipe = self.torch, self.recipe
         weights = np.broadcast_to(weights, targets.shape)
         table = np.concatenate([inputs, targets, weights], axis=1, dtype=np.float32)
-        parts, losses = [inputs.shape[1], targets.shape[1], targets.shape[1]], torch.nn.functional
-        extra = torch.tensor(caution, dtype=torch.float32)
+        column_counts = [inputs.shape[1], targets.shape[1], targets.shape[1]]
+        extra_if_low = torch.tensor(caution, dtype=torch.float32)
         with self._one_thread():
             for _ in range(steps):
                 rows: Any = slice(None)
                 if recipe.batch < len(table):
                     rows = self.rng.integers(len(table), size=recipe.batch)
-                x, y, weight = torch.from_numpy(table[rows]).split(parts, dim=1)
+                given, wanted, weight = torch.from_numpy(table[rows]).split(column_counts, dim=1)
                 if recipe.anneal:
-                    share = self.done / recipe.steps
-                    rate = min(30 * share + 0.01, (1 + math.cos(math.pi * share)) / 2)
-                    self.optimiser.param_groups[0]["lr"] = recipe.rate * rate
-                outputs = self.model(x)
-                if extra.any():
-                    weight = weight * (1 + extra * (outputs < y))
-                if recipe.loss == "l2":
-                    errors = losses.mse_loss(outputs, y, reduction="none")
-                else:
-                    tip = 0.01 * (recipe.loss == "huber")
-                    errors = losses.smooth_l1_loss(outputs, y, reduction="none", beta=tip)
+                    self.optimiser.param_groups[0]["lr"] = self._annealed_rate()
+                outputs = self.model(given)
+                if extra_if_low.any():
+                    weight = weight * (1 + extra_if_low * (outputs < wanted))
                 self.optimiser.zero_grad()
-                (weight * errors).mean().backward()
+                (weight * self._losses(outputs, wanted)).mean().backward()
                 self.optimiser.step()
                 self.done += 1
+
+    def _annealed_rate(self) -> float:
+        """A short linear warm-up, then half a cosine down to zero."""
+        progress = self.done / self.recipe.steps
+        warm_up = _WARM_UP_SLOPE * progress + _FIRST_RATE
+        decay = (1 + math.cos(math.pi * progress)) / 2
+        return self.recipe.rate * min(warm_up, decay)
+
+    def _losses(self, outputs: Any, targets: Any) -> Any:
+        functional = self.torch.nn.functional
+        if self.recipe.loss == "l2":
+            return functional.mse_loss(outputs, targets, reduction="none")
+        tip = _HUBER_TIP if self.recipe.loss == "huber" else 0.0
+        return functional.smooth_l1_loss(outputs, targets, reduction="none", beta=tip)
 
     @contextmanager
     def _one_thread(self) -> Iterator[None]:
@@ -117,7 +132,6 @@ class Learner:
     @property
     def network(self) -> Network:
         """The weights as they now stand."""
-        parts = [
-            part.detach().numpy().ravel() for a in self.layers for part in (a.bias, a.weight.T)
-        ]
+        tensors = [tensor for layer in self.layers for tensor in (layer.bias, layer.weight.T)]
+        parts = [tensor.detach().numpy().ravel() for tensor in tensors]
         return Network(np.concatenate(parts), self.widths, self.recipe.smooth)

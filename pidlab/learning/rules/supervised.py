@@ -1,4 +1,4 @@
-"""Optimize then train (section 3.1): teach a network the optimiser's answers."""
+"""Train a network to copy the optimiser's gains: McClement's "optimize then train" (3.1)."""
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from pidlab.learning.rules.family import Family
 from pidlab.learning.rules.fitting import Learner, Recipe
 from pidlab.learning.rules.rule import Rule
 from pidlab.parallel import run_jobs
+
+_STAGES = 50
+"""Training pauses this many times to advance the progress bar."""
 
 OURS = Recipe()
 PAPER = Recipe(
@@ -30,12 +33,12 @@ def optimize_then_train(
 ) -> Rule:
     """Fit a network that maps each class of `labels` to its gains."""
     code = fit_encoding(family, labels, recipe.logs, recipe.scaled)
-    inputs = encoded(code, labels.states)[0]
+    inputs, _ = encoded(code, labels.states)
     targets = actions_for(code, labels.states, labels.gains)
     learner = Learner(recipe, inputs.shape[1], targets.shape[1], seed)
     run_jobs(
         lambda steps: learner.learn(inputs, targets, int(steps)),
-        np.diff(np.linspace(0, recipe.steps, 51).round()),
+        np.diff(np.linspace(0, recipe.steps, _STAGES + 1).round()),
         workers=1,
         progress="Training" if progress else None,
     )
