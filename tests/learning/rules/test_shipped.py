@@ -26,7 +26,14 @@ def test_each_rule_is_small_and_close_to_the_optimiser(method, objective, struct
     assert ours.safe or objective == "ise"
     assert (ours.pid.kd == 0) == (structure == "pi")
     assert shipped_path(method, objective, structure).stat().st_size < 100_000
-    assert pl.shipped_rule(method, objective, structure).gap.passed_on < 0.02
+
+
+@pytest.mark.parametrize(("method", "objective", "structure"), EVERY)
+def test_each_rule_answers_nearly_all_of_its_family_itself(method, objective, structure):
+    rule = pl.shipped_rule(method, objective, structure)
+    states = rule.family.sample(200, seed=11)
+    answered_by = [rule(rule.family.problem(state)).method for state in states]
+    assert np.mean(np.array(answered_by) != method) < 0.02
 
 
 @pytest.mark.parametrize("method", ["neural", "q"])
