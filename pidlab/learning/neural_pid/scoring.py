@@ -1,5 +1,6 @@
-"""Run controllers through episodes, and keep their scores and, if asked, their signals."""
+"""Simulate controllers in a task's episodes, and measure their errors and their effort."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -11,12 +12,14 @@ from pidlab.compiled import Rows, maximum, shared, step
 from pidlab.controllers import Law
 from pidlab.learning.neural_pid.task import CELLS, Episodes, Task
 from pidlab.plants import Array
-from pidlab.simulation.rollout import Observer, pairings, rollout
+from pidlab.simulation.rollout import Observer, rollout
 
 DIVERGED = 1e12
 """A root mean square error beyond this, or none at all, means that the simulation diverged."""
 
-_TRUE, _NOISY, _ENERGY, _MOVES, _PEAK, _LAST, _SUMS = range(7)
+# What the observer keeps: four sums of squares, the last output's largest error, the last control,
+# and from `_SAMPLES` on, the signals.
+_TRUE, _NOISY, _ENERGY, _MOVES, _PEAK, _LAST, _SAMPLES = range(7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,8 @@ class Scores:
 
 @cache
 def _watch(loops: int, outputs: int) -> Callable[..., None]:
+    """The observer's step. Its parameters `p` are the `stride` and `states` of `score`."""
+
     @step
     def watch(p: Rows, out: Rows, k: int, r: Rows, y: Rows, u: Rows, x: Rows) -> None:
         for j in range(loops):
@@ -53,12 +58,12 @@ def _watch(loops: int, outputs: int) -> Callable[..., None]:
             out[_NOISY] += seen * seen
         move = u[0] - out[_LAST]
         out[_ENERGY] += u[0] * u[0]
-        out[_MOVES] += move * move * min(k, 1)
+        out[_MOVES] += move * move * min(k, 1)  # The first sample has none before it.
         out[_PEAK] = maximum(out[_PEAK], abs(r[loops - 1] - y[loops - 1]))
         out[_LAST] = u[0]
         stride, states = shared(p[0]), shared(p[1])
         if stride and k % stride == 0:
-            sample = out[_SUMS + k // stride * (loops + 1 + states) :]
+            sample = out[_SAMPLES + k // stride * (loops + 1 + states) :]
             for j in range(loops):
                 sample[j] = y[j]
             sample[loops] = u[0]
@@ -69,19 +74,36 @@ def _watch(loops: int, outputs: int) -> Callable[..., None]:
 
 
 def score(task: Task, law: Law, episodes: Episodes, stride: int = 0, states: int = 0) -> Scores:
-    """Run every controller in every episode, and sample one step in `stride`, if given."""
-    steps, shape = episodes.steps, (len(episodes.drive), len(law.parameters))
-    kept = (-(-steps // stride) if stride else 0, task.loops + 1 + states)
+    """Run every controller of `law` in every episode.
+
+    With a `stride`, keep the signals of one step in that many, with the controller's first
+    `states` rows of state.
+    """
+    steps, runs = episodes.steps, (len(episodes.drive), len(law.parameters))
+    sample_count = math.ceil(steps / stride) if stride else 0
+    signal_count = task.loops + 1 + states
     watch = _watch(task.loops, episodes.plant.outputs)
-    observer = Observer(watch, _SUMS + kept[0] * kept[1], np.array([[stride, states]]))
-    lanes = pairings(1, shape[1], shape[0])
-    lanes[0] = lanes[2]
-    out = rollout(episodes.plant, law, observer, episodes.drive, lanes, steps).reshape(*shape, -1)
-    roots = np.sqrt(out[..., :_PEAK] / steps)
-    roots[~(roots < DIVERGED).all(axis=-1)] = np.inf
-    rmse, noisy, control, moves = np.moveaxis(roots, -1, 0)
-    fell, samples = out[..., _PEAK] > task.fallen, out[..., _SUMS:].reshape(*shape, *kept)
-    return Scores(rmse, noisy, control, moves / np.ptp(task.limits), fell, samples)
+    observer = Observer(watch, _SAMPLES + sample_count * signal_count, np.array([[stride, states]]))
+    observed = rollout(episodes.plant, law, observer, episodes.drive, _lanes(*runs), steps)
+    observed = observed.reshape(*runs, -1)
+
+    root_mean_squares = np.sqrt(observed[..., :_PEAK] / steps)
+    diverged = ~(root_mean_squares < DIVERGED).all(axis=-1)
+    root_mean_squares[diverged] = np.inf
+    return Scores(
+        rmse=root_mean_squares[..., _TRUE],
+        noisy_rmse=root_mean_squares[..., _NOISY],
+        control=root_mean_squares[..., _ENERGY],
+        moves=root_mean_squares[..., _MOVES] / np.ptp(task.limits),
+        fell=observed[..., _PEAK] > task.fallen,
+        samples=observed[..., _SAMPLES:].reshape(*runs, sample_count, signal_count),
+    )
+
+
+def _lanes(episodes: int, controllers: int) -> Array:
+    """The rollout's rows (plant, controller, episode). Each episode has a plant of its own."""
+    episode, controller = np.indices((episodes, controllers)).reshape(2, -1)
+    return np.array([episode, controller, episode])
 
 
 def cell_costs(scores: Scores, effort: Any) -> Array:

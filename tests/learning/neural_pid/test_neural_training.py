@@ -6,7 +6,7 @@ import pytest
 import pidlab as pl
 from pidlab.controllers.neural.gdnn import Gdnn
 from pidlab.controllers.neural.law import summed_law
-from pidlab.learning.neural_pid import Aprbs, Disturbance, train
+from pidlab.learning.neural_pid import Aprbs, Disturbance, Task, train
 from pidlab.learning.neural_pid.paper import fit, jacobian
 from pidlab.learning.neural_pid.scoring import score
 from pidlab.studies.guenther import benchmark, shipped, stability
@@ -34,6 +34,32 @@ def test_a_loop_that_diverges_scores_infinity_and_not_nan():
     task = benchmark("delay").task
     law = summed_law([[1e30, 0, 0, 0, 1, 0]], task.dt, (-np.inf, np.inf))
     assert score(task, law, task.episodes([0], 0)).rmse.item() == np.inf
+
+
+def test_each_episode_is_scored_on_its_own_plant():
+    loose = pl.Uncertain(pl.FOPDT(1, 5, 1), gain=0.3)
+    task = Task(loose, 0.5, 50, (-5, 5), (1.0,), (0.0,), Disturbance(0, 0))
+    law = summed_law([[[kp, 0, 0, 0, 1, 0]] for kp in (0.5, 1)], task.dt, task.limits)
+    final = score(task, law, task.episodes([0] * 3, 0), stride=1).samples[:, :, -1, 0]
+    plant_gains = final / (1 - final) / [0.5, 1]  # A P controller settles at K kp / (1 + K kp).
+    assert plant_gains[:, 0] == pytest.approx(plant_gains[:, 1], rel=1e-4)
+    assert len(set(plant_gains[:, 0].round(3))) == 3
+
+
+def test_scoring_leaves_later_simulations_of_the_same_size_as_they_were():
+    plant, pid = pl.FOPDT(1, 5, 1), pl.PID(1, 0.2)
+    task = Task(plant, 0.5, 50, (-5, 5), (1.0,), (0.0,), Disturbance(0, 0))
+
+    def results():
+        sampled = pl.tune(plant, structure="pi", sample_time=0.5)
+        return pl.simulate(plant, pid).y.tolist(), pl.tune(plant).pid, sampled.pid
+
+    before = results()
+    for controllers in (1, 4):
+        law = summed_law([[pid.gains]] * controllers, task.dt, task.limits)
+        for episodes in (1, 2, 3):
+            score(task, law, task.episodes([0] * episodes, 0))
+            assert results() == before
 
 
 def test_the_jacobian_matches_central_differences():
