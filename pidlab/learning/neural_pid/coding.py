@@ -1,4 +1,8 @@
-"""Coordinates for the network in which a step of 1 is large, whatever the plant's units."""
+"""Turn the points that training searches among into a neural PID's weights and settings.
+
+The scales come from the fixed PID's own signals, so that a step of 1 in any coordinate is a large
+one, whatever the plant's units.
+"""
 
 from dataclasses import dataclass
 
@@ -12,9 +16,30 @@ from pidlab.learning.neural_pid.scoring import score
 from pidlab.learning.neural_pid.task import Episodes, Task
 from pidlab.plants import Array
 
+_GAIN_UNITS = (rows.KP, rows.KI, rows.KD)
 _SCALES = (rows.PER_ERROR, rows.PER_TREND, rows.PER_ROUGHNESS)
-_LAGS = {"shared": (rows.OUTPUT_FAST, rows.OUTPUT_SLOW)}
-_LAGS["settings"] = (rows.ERROR_FAST, rows.ERROR_SLOW, rows.SETPOINT_LAG)  # type: ignore[assignment]
+_LAGS = {
+    "shared": (rows.OUTPUT_FAST, rows.OUTPUT_SLOW),
+    "settings": (rows.ERROR_FAST, rows.ERROR_SLOW, rows.SETPOINT_LAG),
+}
+
+_TINY = 1e-12
+"""Keeps a signal that never moves from giving a scale of zero."""
+
+_LARGEST_EXPONENT = 6
+"""A scale stays within about 400 times its first value, however far the search strays."""
+
+# The error's time scale, in samples, is held between a filterable length and a tenth of an episode.
+_SHORTEST_TIME_SCALE, _TIME_SCALES_PER_EPISODE = 2, 10
+
+# The values below only say where the search starts, and how far one step takes it.
+# A fixed PID with little or no integral or derivative gain still gets a unit to move them in.
+_LEAST_KI_SHARE, _LEAST_KD_SHARE = 0.05, 0.3
+_TREND_MAGNIFICATION = 3  # The trend is a difference of two filtered errors, so it is smaller.
+_LEAST_ROUGHNESS_SHARE = 0.05  # Of the typical error, for a sensor with no noise.
+_FAST_FILTER_RATIO, _SLOW_FILTER_RATIO = 10, 4  # The error's time scale over each filter's.
+_HIDDEN_STEP, _OUTPUT_STEP = 3.0, 0.7  # A weight's change for a step of 1.
+_FIRST_HIDDEN_SPREAD = 0.25  # In those steps. Random weights make the neurons differ.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +60,7 @@ class Coding:
 
     @property
     def size(self) -> int:
+        """How many coordinates a point has."""
         return int(self._free.sum())
 
     @property
@@ -42,13 +68,16 @@ class Coding:
         return np.asarray((self.slope != 0) | (self.growth != 0))
 
     def networks(self, points: Array) -> Array:
+        """A row of weights and settings for each row of `points`."""
         z = np.zeros((len(points), len(self.origin)))
         z[:, self._free] = points
-        values = (self.origin + self.slope * z) * np.exp(self.growth * np.clip(z, -6, 6))
+        exponents = self.growth * np.clip(z, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+        values = (self.origin + self.slope * z) * np.exp(exponents)
         values[:, self.lags] = 1 / (1 + values[:, self.lags])
         return np.asarray(values)
 
     def law(self, points: Array) -> Law:
+        """A controller for each row of `points`, for the rollout."""
         task, gains = self.task, [pid.gains for pid in self.fixed]
         network = self.networks(points)
         return summed_law(
@@ -56,6 +85,7 @@ class Coding:
         )
 
     def arrays(self, point: Array) -> dict[str, Array]:
+        """The network at one point, as `NeuralPID` holds it."""
         return _split(self.networks(point[None])[0], self.task.loops, self.hidden)
 
 
@@ -67,6 +97,7 @@ def _split(flat: Array, loops: int, hidden: int) -> dict[str, Array]:
 
 
 def fixed_law(task: Task, pids: tuple[PID, ...]) -> Law:
+    """The `pids` with no network, within the task's limits, for the rollout."""
     return summed_law([pid.gains for pid in pids], task.dt, task.limits, output=task.output)
 
 
@@ -74,42 +105,69 @@ def coding(
     task: Task, fixed: tuple[PID, ...], episodes: Episodes, hidden: int, seed: int
 ) -> Coding:
     """Take every scale from the signals of the `fixed` PID's loop in these `episodes`."""
-    loops, dt = task.loops, task.dt
+    loops = task.loops
     signals = score(task, fixed_law(task, fixed), episodes, stride=1).samples[:, 0]
-    y, u = signals[..., :loops], signals[..., loops]
-    error = episodes.drive[..., :loops] - y
-    size = np.median(_root_mean_square(error), axis=0) + 1e-12
-    pace = size / (np.median(_root_mean_square(np.diff(y, axis=1)), axis=0) + 1e-12)
-    pace = np.clip(pace, 2, episodes.steps / 10)  # Samples in which the error changes.
-    kp, ki, kd = np.abs([pid.gains[:3] for pid in fixed]).T
-    gain = np.max([kp, ki * pace * dt, kd / (pace * dt)], axis=0)
-    low, high = task.setpoint_ranges.T
+    outputs, control = signals[..., :loops], signals[..., loops]
+    errors = episodes.drive[..., :loops] - outputs
+    typical_error = np.median(_root_mean_square(errors), axis=0) + _TINY
+    typical_change = np.median(_root_mean_square(np.diff(outputs, axis=1)), axis=0) + _TINY
+    longest = episodes.steps / _TIME_SCALES_PER_EPISODE
+    time_scale = np.clip(typical_error / typical_change, _SHORTEST_TIME_SCALE, longest)
 
     total = sum(np.prod(shape) for shape in network_shapes(loops, hidden).values())
     tables = np.zeros((4, total))
     origin, slope, growth, lags = (_split(table, loops, hidden) for table in tables)
-    origin["shared"][:] = np.median(u), 1 / (u.std() + 1e-12), pace.max() / 2, pace.max()
+    shared = origin["shared"]
+    shared[rows.OUTPUT_MIDDLE] = np.median(control)
+    shared[rows.PER_OUTPUT] = 1 / (control.std() + _TINY)
+    shared[rows.OUTPUT_FAST], shared[rows.OUTPUT_SLOW] = time_scale.max() / 2, time_scale.max()
     growth["shared"][rows.PER_OUTPUT :] = 1.0
-    s = origin["settings"].T
-    s[:3] = gain, np.maximum(ki, 0.05 * gain / (pace * dt)), np.maximum(kd, 0.3 * gain * pace * dt)
-    s[rows.PER_ERROR], s[rows.PER_TREND] = 1 / size, 3 / size
-    s[rows.PER_ROUGHNESS] = 1 / np.maximum(task.noise, 0.05 * size)
-    s[rows.MIDDLE] = (low + high) / 2
-    s[rows.PER_SETPOINT] = 2 * task.tracking / np.where(task.tracking, high - low, 1)
-    s[rows.ERROR_FAST], s[rows.ERROR_SLOW], s[rows.SETPOINT_LAG] = pace / 10, pace / 4, pace
-    growth["settings"][:, [0, 1, 2, *_SCALES, rows.ERROR_FAST, rows.ERROR_SLOW]] = 1.0
+
+    settings = _first_settings(task, fixed, typical_error, time_scale)
+    origin["settings"][:] = settings.T
+    growth["settings"][:, [*_GAIN_UNITS, *_SCALES, rows.ERROR_FAST, rows.ERROR_SLOW]] = 1.0
+    # What concerns a change of set-point is searched only in the loops that have one.
     growth["settings"][:, rows.SETPOINT_LAG] = task.tracking
-    slope["settings"][:, [rows.MORE_FORWARD, rows.MORE_KICK]] = (s[[0, 2]] * task.tracking).T / 2
+    slope["settings"][:, rows.MORE_FORWARD] = settings[rows.KP] * task.tracking / 2
+    slope["settings"][:, rows.MORE_KICK] = settings[rows.KD] * task.tracking / 2
     for name, columns in _LAGS.items():
         lags[name][..., columns] = 1
 
-    slope["hidden"][:], slope["output"][:] = 3.0, 0.7
+    slope["hidden"][:], slope["output"][:] = _HIDDEN_STEP, _OUTPUT_STEP
     for loop in np.flatnonzero(~task.tracking):
         first = rows.SHARED_FEATURES + loop * rows.LOOP_FEATURES
         slope["hidden"][:, np.add(first, rows.SETPOINT_FEATURES)] = 0.0
-    draws = np.random.default_rng(seed).normal(0, 0.25, slope["hidden"].shape)
+    draws = np.random.default_rng(seed).normal(0, _FIRST_HIDDEN_SPREAD, slope["hidden"].shape)
     origin["hidden"][:] = slope["hidden"] * draws
-    return Coding(task, fixed, hidden, *tables[:3], tables[3] > 0)  # type: ignore[call-arg]
+    origins, slopes, growths, lag_marks = tables
+    return Coding(task, fixed, hidden, origins, slopes, growths, lag_marks > 0)
+
+
+def _first_settings(
+    task: Task, fixed: tuple[PID, ...], typical_error: Array, time_scale: Array
+) -> Array:
+    """The settings that the search starts from, with a column for each loop.
+
+    `time_scale` is how many samples it takes each loop's error to change.
+    """
+    kp, ki, kd = np.abs([pid.gains[:3] for pid in fixed]).T
+    dt, (low, high) = task.dt, task.setpoint_ranges.T
+    gain = np.max([kp, ki * time_scale * dt, kd / (time_scale * dt)], axis=0)
+    roughness = np.maximum(task.noise, _LEAST_ROUGHNESS_SHARE * typical_error)
+
+    settings = np.zeros((rows.LOOP_SETTINGS, task.loops))
+    settings[rows.KP] = gain
+    settings[rows.KI] = np.maximum(ki, _LEAST_KI_SHARE * gain / (time_scale * dt))
+    settings[rows.KD] = np.maximum(kd, _LEAST_KD_SHARE * gain * time_scale * dt)
+    settings[rows.PER_ERROR] = 1 / typical_error
+    settings[rows.PER_TREND] = _TREND_MAGNIFICATION / typical_error
+    settings[rows.PER_ROUGHNESS] = 1 / roughness
+    settings[rows.MIDDLE] = (low + high) / 2
+    settings[rows.PER_SETPOINT] = 2 * task.tracking / np.where(task.tracking, high - low, 1)
+    settings[rows.ERROR_FAST] = time_scale / _FAST_FILTER_RATIO
+    settings[rows.ERROR_SLOW] = time_scale / _SLOW_FILTER_RATIO
+    settings[rows.SETPOINT_LAG] = time_scale
+    return settings
 
 
 def _root_mean_square(signals: Array) -> Array:

@@ -1,4 +1,4 @@
-"""One call that trains a neural PID for any plant."""
+"""Train a neural PID for a user's own plant in one call, with defaults for the task."""
 
 from typing import Any
 
@@ -9,6 +9,14 @@ from pidlab.controllers.realtime import checked_limits
 from pidlab.errors import InputError, finite, positive
 from pidlab.learning.neural_pid.task import Aprbs, Disturbance, Task, count_outputs
 from pidlab.learning.neural_pid.training import train
+
+# The default task. Harsher values make a network that copes with more, and gains less when calm.
+_NOISE_SHARE = 0.01  # Of the set-point's range.
+_LOADS_PER_SPAN = 10  # The load is a tenth of the control's range.
+_ACTUATOR_VARIATION = 0.25
+# As shares of an episode, these leave time to settle before the load and to recover after it.
+_LOAD_START, _LOAD_LENGTH = 0.4, 0.25
+_FEWEST_SETPOINTS = 3  # In an episode.
 
 
 def train_neural_pid(
@@ -27,7 +35,7 @@ def train_neural_pid(
     """Find the best fixed PID for `plant`, then a network that moves its gains to do better.
 
     The aim is a low root mean square error, with and without noise and loads, while the
-    actuator's effect varies by 25 %. There is no promise about margins, as there is from `tune`:
+    actuator's effect varies by 25 %. Unlike `tune`, this puts no constraint on the margins:
     pass an `Uncertain` plant to cover what you do not know. Print the result to see what the
     network gained. It is never worse than its fixed PID by the training cost, in validation.
 
@@ -48,12 +56,26 @@ def train_neural_pid(
     several = isinstance(setpoint, list | tuple) and count_outputs(plant, dt) > 1
     setpoints = tuple(_setpoint(one, duration) for one in (setpoint if several else [setpoint]))
     if noise is None:
-        noise = [0.01 * (s.high - s.low) if isinstance(s, Aprbs) else 0.0 for s in setpoints]
-    levels = tuple(noise) if np.ndim(noise) else (noise,) * len(setpoints)
-    push = Disturbance(0.4 * duration, 0.25 * duration, (high - low) / 10 if load is None else load)
-    conditions = dt, duration, (low, high), setpoints, levels, push
-    task = Task(plant, *conditions, output=output, strength=0.25, effort=effort)
+        noise = [_default_noise(wanted) for wanted in setpoints]
+    if load is None:
+        load = (high - low) / _LOADS_PER_SPAN
+    task = Task(
+        plant,
+        dt,
+        duration,
+        limits=(low, high),
+        setpoints=setpoints,
+        noise=tuple(noise) if np.ndim(noise) else (noise,) * len(setpoints),
+        disturbance=Disturbance(_LOAD_START * duration, _LOAD_LENGTH * duration, load),
+        output=output,
+        strength=_ACTUATOR_VARIATION,
+        effort=effort,
+    )
     return train(task, **options).controller
+
+
+def _default_noise(setpoint: float | Aprbs) -> float:
+    return _NOISE_SHARE * (setpoint.high - setpoint.low) if isinstance(setpoint, Aprbs) else 0.0
 
 
 def _setpoint(given: Any, duration: float) -> float | Aprbs:
@@ -61,4 +83,5 @@ def _setpoint(given: Any, duration: float) -> float | Aprbs:
         return finite("setpoint", given)
     if len(given) != 2:
         raise InputError(f"setpoint must be a number or a range (low, high), not {given!r}.")
-    return Aprbs(finite("setpoint", given[0]), finite("setpoint", given[1]), duration / 3)
+    low, high = (finite("setpoint", end) for end in given)
+    return Aprbs(low, high, longest_hold=duration / _FEWEST_SETPOINTS)

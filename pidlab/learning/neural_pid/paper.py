@@ -1,4 +1,4 @@
-"""Train the neural PID as Günther et al. describe: one clean sequence, ten random topologies."""
+"""Train a neural PID by the method of Günther et al.: least squares on one clean sequence."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +17,9 @@ from pidlab.solvers.least_squares import Schedule, levenberg_marquardt
 SAMPLES = 35_000
 SPLIT = (0.15, 0.30, 0.55)
 """The shares of the samples for training, validation and testing."""
+
+_LARGEST_SLOPE = 1e100
+"""A larger entry in the Jacobian means that a run diverged, and J'J could overflow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +43,8 @@ def jacobian(task: Task, network: Gdnn, episode: Episodes) -> tuple[Array, Array
     """
     weights = network.weights.ravel()
     steps = np.maximum(1, np.abs(weights)) * np.sqrt(np.finfo(float).eps)
-    law = network.law(task.dt, task.limits, np.vstack([weights, weights - np.diag(steps)]))
+    each_weight_lowered = weights - np.diag(steps)
+    law = network.law(task.dt, task.limits, np.vstack([weights, each_weight_lowered]))
     observer, lanes = recorder(episode.steps, 1, task.loops, 0), pairings(1, len(weights) + 1)
     outputs = rollout(episode.plant, law, observer, episode.drive, lanes, episode.steps)
     nominal, columns = outputs[0], outputs[1:]
@@ -56,14 +60,15 @@ def fit(task: Task, network: Gdnn, evaluations: int = 100, seed: int = 0) -> Att
 
     def evaluate(weights: Array, _: Any) -> tuple[float, Array, Array]:
         residuals, matrix = jacobian(task, Gdnn(network.links, weights.reshape(shape)), episode)
-        if not (np.abs(matrix) < 1e100).all() or not (np.abs(residuals) < DIVERGED).all():
+        if not ((np.abs(matrix) < _LARGEST_SLOPE).all() and (np.abs(residuals) < DIVERGED).all()):
             residuals, matrix = np.full_like(residuals, np.inf), np.ones_like(matrix)
         errors.append(np.sqrt(residuals @ residuals / episode.steps))
         return float(residuals @ residuals), matrix.T @ residuals, matrix.T @ matrix
 
     schedule = Schedule(damping=1, relax=10, stiffen=2, evaluations=evaluations, tolerance=0)
-    free = np.full(network.weights.size, np.inf)
-    weights = levenberg_marquardt(evaluate)(network.weights.ravel(), -free, free, None, schedule)[0]
+    unbounded = np.full(network.weights.size, np.inf)
+    minimise = levenberg_marquardt(evaluate)
+    weights, _, _ = minimise(network.weights.ravel(), -unbounded, unbounded, None, schedule)
     trained = replace(network, weights=weights.reshape(shape))
     law = trained.law(task.dt, task.limits)
     validation = score(task, law, sequence(task, VALIDATION, seed)).rmse.item()

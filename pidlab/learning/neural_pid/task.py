@@ -1,4 +1,4 @@
-"""What a controller is asked to do, and the episodes in which it is trained and scored."""
+"""Describe what a neural PID must do, and draw simulated episodes to train and score it in."""
 
 import math
 from dataclasses import dataclass
@@ -11,14 +11,44 @@ from pidlab.plants import Array, Dynamics, Uncertain, as_uncertain
 from pidlab.simulation.rollout import signals
 
 CELLS = ("clean", "noise", "disturbance", "both")
-"""The four conditions in which every controller is scored."""
+"""The four conditions in which every controller is scored: the cells of Günther's Table 1."""
 
-MAX_SAMPLES = 100_000
+MIN_SAMPLES, MAX_SAMPLES = 20, 100_000
+"""In one episode. Fewer show too little of a response, and more take too much memory and time."""
+
+# The size of the validation set, in each cell. A larger one chooses more surely, and more slowly.
+_VALIDATION_SAMPLES = 1e6
+_VALIDATION_EPISODES = 128
+
+# How varied episodes differ from the task's own, as factors. Wider ranges make a network that
+# generalises further, and gains less on the task itself.
+_LOUDEST_NOISE = 1.3
+_START_FACTORS, _LENGTH_FACTORS, _LOAD_FACTORS = (0.5, 1.2), (0.8, 1.2), (0.75, 1.25)
+# Before those factors, a disturbance is cut to these shares of the episode, so that it ends in it.
+_LATEST_START, _LONGEST_LENGTH = 0.4, 0.3
+
+
+def is_noisy(cell: int) -> bool:
+    """Whether the sensors have noise in the cell at this position of `CELLS`."""
+    return CELLS[cell] in ("noise", "both")
+
+
+def is_disturbed(cell: int) -> bool:
+    """Whether the disturbance acts in the cell at this position of `CELLS`."""
+    return CELLS[cell] in ("disturbance", "both")
+
+
+def each_cell(count: int) -> Array:
+    """The position of each of `CELLS` in turn, `count` times over."""
+    return np.arange(len(CELLS)).repeat(count)
 
 
 @dataclass(frozen=True)
 class Aprbs:
-    """A set-point that jumps to a uniform random level after 1 to 10 tenths of `longest_hold`."""
+    """A set-point that jumps to a uniform random level after 1 to 10 tenths of `longest_hold`.
+
+    The name stands for amplitude-modulated pseudo-random binary signal.
+    """
 
     low: float
     high: float
@@ -33,7 +63,9 @@ class Aprbs:
         tenth = max(round(self.longest_hold / dt / 10), 1)
         count = steps // tenth + 1
         holds = rng.integers(1, 11, count)
-        return rng.uniform(self.low, self.high, count).repeat(holds)[:count].repeat(tenth)[:steps]
+        levels = rng.uniform(self.low, self.high, count)
+        level_in_each_tenth = levels.repeat(holds)[:count]
+        return level_in_each_tenth.repeat(tenth)[:steps]
 
 
 @dataclass(frozen=True)
@@ -58,6 +90,7 @@ class Disturbance:
 
 
 def count_outputs(plant: Any, dt: float) -> int:
+    """How many outputs of `plant` are measured."""
     nominal = as_uncertain(plant).plant
     return nominal.dynamics(nominal.alone(), positive("dt", dt)).outputs
 
@@ -112,9 +145,9 @@ class Task:
 
     def __post_init__(self) -> None:
         samples = positive("duration", self.duration) / positive("dt", self.dt)
-        if not 20 <= samples <= MAX_SAMPLES:
+        if not MIN_SAMPLES <= samples <= MAX_SAMPLES:
             raise InputError(
-                f"An episode needs 20 to {MAX_SAMPLES:,} samples, and duration / dt is "
+                f"An episode needs {MIN_SAMPLES} to {MAX_SAMPLES:,} samples, and duration / dt is "
                 f"{samples:,.0f}. Change one of them."
             )
         low, high = (finite("Each limit", limit) for limit in self.limits)
@@ -182,31 +215,34 @@ class Task:
                 episode[:, j] = (
                     wanted.draw(rng, steps, self.dt) if isinstance(wanted, Aprbs) else wanted
                 )
-            if cell % 2:
-                level = 1.3 * math.sqrt(variety.random()) if varied else 1.0
+            if is_noisy(cell):
+                level = _LOUDEST_NOISE * math.sqrt(variety.random()) if varied else 1.0
                 noise = noise_rng.standard_normal((steps, self.loops)) * self.noise * level
                 episode[:, plant.outputs : plant.outputs + self.loops] = noise
-            if cell // 2:
+            if is_disturbed(cell):
                 self._disturb(episode[:, 2 * plant.outputs :], variety if varied else None)
         if varied and self.strength:
-            drive[..., -plant.inputs] *= 1 + self.strength * variety.uniform(-1, 1, (count, 1))
+            first_gate = drive[..., -plant.inputs]
+            first_gate *= 1 + self.strength * variety.uniform(-1, 1, (count, 1))
         return Episodes(plant._replace(state=state), drive)
 
     def training(self, count: int, seed: Any) -> Episodes:
         """Short varied episodes, `count` for each cell in turn."""
-        return self.episodes(np.arange(4).repeat(count), seed, varied=True, duration=self.practice)
+        return self.episodes(each_cell(count), seed, varied=True, duration=self.practice)
 
     def validation(self, seed: Any) -> Episodes:
-        """The same at full length: as many as make a million samples in each cell, up to 128."""
-        count = min(round(1e6 * self.dt / self.duration), 128)
-        return self.episodes(np.arange(4).repeat(count), seed, varied=True)
+        """Varied episodes at full length, and many of them, to choose between controllers."""
+        count = min(round(_VALIDATION_SAMPLES * self.dt / self.duration), _VALIDATION_EPISODES)
+        return self.episodes(each_cell(count), seed, varied=True)
 
     def _disturb(self, channels: Array, variety: np.random.Generator | None) -> None:
-        hit, inputs = self.disturbance, channels.shape[1] // 2
-        start, length, load = hit.start / self.dt, hit.length / self.dt, hit.load
+        """Write the disturbance into `channels`: each input's load, then each input's gate."""
+        upset, steps, inputs = self.disturbance, len(channels), channels.shape[1] // 2
+        start, length, load = upset.start / self.dt, upset.length / self.dt, upset.load
         if variety is not None:
-            start = min(start, 0.4 * len(channels)) * variety.uniform(0.5, 1.2)
-            length = min(length, 0.3 * len(channels)) * variety.uniform(0.8, 1.2)
-            load *= variety.uniform(0.75, 1.25) * variety.choice([1, -1 if hit.either_way else 1])
+            start = min(start, _LATEST_START * steps) * variety.uniform(*_START_FACTORS)
+            length = min(length, _LONGEST_LENGTH * steps) * variety.uniform(*_LENGTH_FACTORS)
+            signs = [1, -1 if upset.either_way else 1]
+            load *= variety.uniform(*_LOAD_FACTORS) * variety.choice(signs)
         during = channels[round(start) : round(start) + round(length)]
-        during[:, hit.input], during[:, inputs + hit.input] = load, hit.gate
+        during[:, upset.input], during[:, inputs + upset.input] = load, upset.gate

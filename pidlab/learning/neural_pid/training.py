@@ -1,13 +1,12 @@
-"""Train a neural PID that generalises: start from the best fixed PID, on ever fresh episodes."""
+"""Train a neural PID for a task, starting from the best fixed PID, on ever fresh episodes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from pidlab.analysis.poles import frozen_unstable
-from pidlab.controllers import PID
+from pidlab.controllers import PID, Law
 from pidlab.controllers.neural.controller import MAX_HIDDEN, MAX_LOOPS, NeuralPID
 from pidlab.controllers.neural.law import GAINS, SCHEDULED, SMOOTHING, summed_law
 from pidlab.errors import InfeasibleError, InputError, non_negative, whole
@@ -17,12 +16,35 @@ from pidlab.learning.neural_pid.search import TRAINING, VALIDATION, evolve, retu
 from pidlab.learning.neural_pid.task import CELLS, Episodes, Task
 from pidlab.plants import Array
 
-POPULATION, CHECKPOINTS, POLE_SAMPLES = 32, 16, 64
+# More of each of these makes the search surer, and slower.
+POPULATION = 32  # Candidates in a generation.
+CHECKPOINTS = 16  # Stages of the search that are compared in validation.
+POLE_SAMPLES = 64  # Instants of an episode at which the regulariser checks the poles.
+_SCALING_EPISODES = 4  # In each cell, to take the network's scales from.
+_COVERAGE_SAMPLES = 4000  # Instants of an episode that are searched for its extreme readings.
+
 FIRST_SPREAD, FINAL_SPREAD = 0.15, 0.07
 """How far candidates stray. A smaller final spread finds networks that fail now and then."""
 
 CHATTER = np.array([0.02, 0.0, 0.02, 0.0])
 """The least price of effort in each cell. Without noise, a busy actuator means a limit cycle."""
+
+# The shape of `regret`, in log error. A stricter one spreads the wins, at some cost to their mean.
+_WINNING_MARGIN, _EXTRA_WEIGHT_UNTIL_WON, _DIMINISHING_SCALE = 0.03, 8, 0.15
+
+_AVERAGED_PART = 25
+"""A checkpoint averages the last 25th of the means so far, to remove the episodes' jitter."""
+
+_TOLERATED_GROWTH = 1e-5
+"""Per sample. A frozen pole this slow grows at most e-fold in the longest episode."""
+
+_MOST_FAILURES = 0.25
+"""The share of validation episodes, some of them harsh, that the fixed PID may lose."""
+
+# How far the trusted range reaches beyond what validation met. Within a wider one the network is
+# handed over less often, and meets more that it never saw.
+_SETPOINT_MARGIN, _READING_MARGIN = 0.02, 0.1  # Shares of the readings' range.
+_NOISE_MARGIN = 5  # Standard deviations.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,18 +61,22 @@ def regret(excess: Array) -> Array:
 
     Until a cell is won by 3 % it counts nine times over, and large wins count less and less.
     """
-    gained = 0.15 * np.log1p(np.maximum(-excess, 0) / 0.15)
-    return np.asarray((np.maximum(excess, 0) - gained + 8 * np.maximum(excess + 0.03, 0)).mean(0))
+    lost = np.maximum(excess, 0)
+    gained = _DIMINISHING_SCALE * np.log1p(np.maximum(-excess, 0) / _DIMINISHING_SCALE)
+    short_of_winning = np.maximum(excess + _WINNING_MARGIN, 0)
+    return np.asarray((lost - gained + _EXTRA_WEIGHT_UNTIL_WON * short_of_winning).mean(axis=0))
 
 
 def scheduled_gains(task: Task, samples: Array) -> Array:
     """Each loop's (kp, ki, kd, tf), from samples that include `gain_rows` rows of state."""
-    gains = samples[..., task.loops + 1 + GAINS :].reshape(*samples.shape[:-1], -1, SCHEDULED)
+    state = samples[..., task.loops + 1 :]  # After the outputs and the control.
+    gains = state[..., GAINS:].reshape(*samples.shape[:-1], -1, SCHEDULED)
     tf = task.dt / gains[..., SMOOTHING:] - task.dt
     return np.concatenate([gains[..., :SMOOTHING], tf], axis=-1)
 
 
 def gain_rows(task: Task) -> int:
+    """How many rows of the controller's state `score` must keep for `scheduled_gains`."""
     return GAINS + SCHEDULED * task.loops
 
 
@@ -84,20 +110,20 @@ def train(
     fixed = (fixed,) if isinstance(fixed, PID) else tuple(fixed or retune(task, rivals, seed=seed))
     validation = task.validation((VALIDATION, seed))
     baseline = _baseline(task, fixed, validation)
-    code = coding(task, fixed, task.training(4, (TRAINING, seed)), hidden, seed)
-    gains = [[pid.gains for pid in pids] for pids in (fixed, *rivals)]
-    others = summed_law(gains, task.dt, task.limits, output=task.output)
-    effort, growth = np.maximum(task.effort, CHATTER), 1e-5 / task.dt
-    best = cell_costs(score(task, others, validation), effort).argmin(axis=1)[:, None]
+    code = coding(task, fixed, task.training(_SCALING_EPISODES, (TRAINING, seed)), hidden, seed)
+    rival_gains = [[pid.gains for pid in pids] for pids in (fixed, *rivals)]
+    rival_law = summed_law(rival_gains, task.dt, task.limits, output=task.output)
+    effort = np.maximum(task.effort, CHATTER)
+    best_rival = cell_costs(score(task, rival_law, validation), effort).argmin(axis=1)[:, None]
 
-    def judge(points: Array, trial: Episodes) -> tuple[Array, Scores]:
-        stride = max(trial.steps // POLE_SAMPLES, 1) if stability else 0
-        scores = score(task, code.law(points), trial, stride, gain_rows(task))
-        rival = np.take_along_axis(cell_costs(score(task, others, trial), effort), best, axis=1)
-        costs = regret(cell_costs(scores, effort) - rival)
+    def judge(points: Array, batch: Episodes) -> tuple[Array, Scores]:
+        stride = max(batch.steps // POLE_SAMPLES, 1) if stability else 0
+        scores = score(task, code.law(points), batch, stride, gain_rows(task))
+        rival_costs = cell_costs(score(task, rival_law, batch), effort)
+        to_beat = np.take_along_axis(rival_costs, best_rival, axis=1)
+        costs = regret(cell_costs(scores, effort) - to_beat)
         if stability:
-            along = scheduled_gains(task, scores.samples), scores.samples[..., 0], growth
-            costs += stability * frozen_unstable(task.uncertain.plant, *along).mean(axis=(0, 2))
+            costs += stability * _share_unstable(task, scores.samples)
         return costs, scores
 
     def cost(points: Array, generation: int) -> Array:
@@ -107,9 +133,8 @@ def train(
     start = np.zeros(code.size)
     search = evolve(cost, start, FIRST_SPREAD, generations, POPULATION, seed, FINAL_SPREAD)
     means = np.array([start, *search])
-    # Averaging neighbouring generations removes the jitter that fresh episodes leave in the mean.
     ends = np.unique(np.linspace(0, generations, CHECKPOINTS).round().astype(int))
-    points = np.array([means[end - end // 25 : end + 1].mean(axis=0) for end in ends])
+    points = np.array([means[end - end // _AVERAGED_PART : end + 1].mean(axis=0) for end in ends])
     costs, scores = judge(points, validation)
     chosen = int(np.argmin(costs))
     ratios = np.exp(cell_costs(scores, 0.0) - cell_costs(baseline, 0.0)).T
@@ -125,14 +150,20 @@ def train(
     return Training(controller, ends, ratios)
 
 
+def _share_unstable(task: Task, samples: Array) -> Array:
+    """For each controller, the share of instants whose gains would be unstable if they stayed."""
+    gains, levels = scheduled_gains(task, samples), samples[..., 0]
+    unstable = frozen_unstable(task.uncertain.plant, gains, levels, _TOLERATED_GROWTH / task.dt)
+    return np.asarray(unstable.mean(axis=(0, 2)))
+
+
 def _baseline(task: Task, fixed: tuple[PID, ...], validation: Episodes) -> Scores:
     """Score the fixed PID, and refuse one that would not be safe to fall back to."""
     if len(fixed) != task.loops or not all(isinstance(pid, PID) for pid in fixed):
         raise InputError(f"fixed needs a PID for each of {task.loops} output(s), not {fixed!r}.")
     scores = score(task, fixed_law(task, fixed), validation)
-    if np.mean(scores.fell | np.isinf(scores.rmse)) > 0.25 or unstable_at_rest(
-        task, [pid.gains for pid in fixed]
-    ):
+    failures = np.mean(scores.fell | np.isinf(scores.rmse))
+    if failures > _MOST_FAILURES or unstable_at_rest(task, [pid.gains for pid in fixed]):
         raise InfeasibleError(
             f"The fixed {' and '.join(map(str, fixed))} does not hold this plant, so the network "
             "has nowhere to start. Pass a better one as fixed=, or try wider limits, a smaller "
@@ -141,13 +172,16 @@ def _baseline(task: Task, fixed: tuple[PID, ...], validation: Episodes) -> Score
     return scores
 
 
-def _covered(task: Task, law: Any, episodes: Episodes) -> Array:
+def _covered(task: Task, law: Law, episodes: Episodes) -> Array:
     """The set-points and readings that the controller met and survived, with a margin."""
-    scores = score(task, law, episodes, stride=1 + episodes.steps // 4000)
-    outputs = scores.samples[~scores.fell & np.isfinite(scores.rmse)][..., : task.loops]
+    scores = score(task, law, episodes, stride=1 + episodes.steps // _COVERAGE_SAMPLES)
+    survived = ~scores.fell & np.isfinite(scores.rmse)
+    outputs = scores.samples[survived][..., : task.loops]
     wanted = task.setpoint_ranges
     low = np.minimum(outputs.min(axis=(0, 1)), wanted[:, 0])
     high = np.maximum(outputs.max(axis=(0, 1)), wanted[:, 1])
-    margin = np.outer(high - low, [-1, 1])
-    noise = np.outer(task.noise, [-5, 5])
-    return np.hstack([wanted + 0.02 * margin, np.column_stack([low, high]) + 0.1 * margin + noise])
+    outwards = np.outer(high - low, [-1, 1])
+    noise = np.outer(task.noise, [-_NOISE_MARGIN, _NOISE_MARGIN])
+    setpoints = wanted + _SETPOINT_MARGIN * outwards
+    readings = np.column_stack([low, high]) + _READING_MARGIN * outwards + noise
+    return np.hstack([setpoints, readings])
