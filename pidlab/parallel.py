@@ -4,7 +4,8 @@ import json
 import os
 import statistics
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,20 @@ POOL_SECONDS = 4.0
 """Less work than this does not repay starting workers, each of which imports pidlab."""
 
 CONNECT_SECONDS = 10
+"""How long to wait for a Dask scheduler. Its workers, which may still be starting, get longer."""
+
+_CONNECT_WAITS_FOR_WORKERS = 6
+_MAX_WORKERS = 1024  # More is taken for a slip of the keyboard.
+
+# Many batches keep every worker busy to the end, and an interruption loses only the open ones.
+# Large batches spend less on messages.
+_BATCHES_PER_WORKER = 50
+_LARGEST_BATCH = 32
+
+# The work that is left is judged from the latest jobs. The first also imports and compiles, so
+# unless it is long it says little.
+_JOBS_TIMED, _FEWEST_JOBS_TIMED = 9, 3
+
 _HEADER = b"pidlab checkpoint "
 
 
@@ -54,9 +69,9 @@ def run_jobs(
     """
     items = list(items)
     if workers is not None:
-        workers = whole("workers", workers, 1, 1024)
+        workers = whole("workers", workers, 1, _MAX_WORKERS)
     with (
-        _resumed(checkpoint, function, items) as (results, keep),
+        _resumed(checkpoint, function, items) as (results, save),
         progress_bar(progress, len(items)) as advance,
     ):
         advance(len(results))
@@ -64,7 +79,7 @@ def run_jobs(
         source = _remote(function, jobs, cluster) if cluster else _local(function, jobs, workers)
         with closing(source):
             for finished in source:
-                keep(finished)
+                save(finished)
                 results.update(finished)
                 advance(len(finished))
     return [results[index] for index in range(len(items))]
@@ -90,33 +105,39 @@ def _run(function: Callable[[Any], Any], jobs: Jobs) -> Jobs:
 
 
 def _batches(jobs: Jobs, workers: int) -> list[Jobs]:
-    """Enough batches to keep every worker busy to the end, each small enough to lose."""
-    size = min(1 + len(jobs) // (50 * workers), 32)
+    size = min(1 + len(jobs) // (_BATCHES_PER_WORKER * workers), _LARGEST_BATCH)
     return [jobs[start : start + size] for start in range(0, len(jobs), size)]
 
 
 def _local(
     function: Callable[[Any], Any], jobs: Jobs, workers: int | None
 ) -> Generator[Jobs, None, None]:
-    count, done = min(workers or joblib.cpu_count(), len(jobs)), 0
-    seconds: list[float] = []
-    while done < len(jobs) and (count == 1 or workers is None):
+    """Yield finished jobs: from this process at first, and from a pool if that is worth it."""
+    processes, done = min(workers or joblib.cpu_count(), len(jobs)), 0
+    seconds: deque[float] = deque(maxlen=_JOBS_TIMED)
+    while done < len(jobs) and (processes == 1 or workers is None):
         start = time.perf_counter()
         yield _run(function, jobs[done : done + 1])
-        seconds, done = [*seconds[-8:], time.perf_counter() - start], done + 1
-        # The first job also imports and compiles, so unless it is long it says little.
-        telling = done > 2 or min(seconds) > POOL_SECONDS
-        left = len(jobs) - done
-        if min(count, left) > 1 and telling and statistics.median(seconds) * left > POOL_SECONDS:
+        seconds.append(time.perf_counter() - start)
+        done += 1
+        if processes > 1 and _repays_a_pool(seconds, len(jobs) - done):
             break
     if done < len(jobs):
-        pool = joblib.Parallel(count, return_as="generator_unordered")
-        yield from pool(joblib.delayed(_run)(function, b) for b in _batches(jobs[done:], count))
+        pool = joblib.Parallel(processes, return_as="generator_unordered")
+        batches = _batches(jobs[done:], processes)
+        yield from pool(joblib.delayed(_run)(function, batch) for batch in batches)
+
+
+def _repays_a_pool(seconds: Sequence[float], jobs_left: int) -> bool:
+    """Whether enough work is left, judging by the `seconds` that the latest jobs took."""
+    reliable = len(seconds) >= _FEWEST_JOBS_TIMED or min(seconds) > POOL_SECONDS
+    return jobs_left > 1 and reliable and statistics.median(seconds) * jobs_left > POOL_SECONDS
 
 
 def _remote(
     function: Callable[[Any], Any], jobs: Jobs, address: str
 ) -> Generator[Jobs, None, None]:
+    """Yield finished jobs from the Dask cluster whose scheduler is at `address`."""
     # Not through joblib's Dask backend: that scatters arguments, which die with their worker.
     dask = require("distributed", "cluster")
     try:
@@ -125,7 +146,7 @@ def _remote(
         raise InputError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None
     with client:
         try:
-            client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
+            client.wait_for_workers(1, timeout=_CONNECT_WAITS_FOR_WORKERS * CONNECT_SECONDS)
         except TimeoutError:
             raise InputError(f"The Dask cluster at {address} has no workers.") from None
         batches = _batches(jobs, max(sum(client.nthreads().values()), 1))
@@ -160,7 +181,8 @@ def _resumed(
         file.seek(0)
         if not _HEADER.startswith(file.read(len(_HEADER))):
             raise InputError(f"{path} exists and is not a pidlab checkpoint. Choose another name.")
-        lines, results, intact = path.read_bytes().splitlines(keepends=True), {}, len(header)
+        lines = path.read_bytes().splitlines(keepends=True)
+        results, intact_bytes = {}, len(header)
         if lines[:1] != [header]:
             file.truncate(0)
             file.write(header)
@@ -171,8 +193,8 @@ def _resumed(
                 results.update(json.loads(line[:-1], object_hook=_decoded))
             except (ValueError, TypeError, KeyError):
                 break
-            intact += len(line)
-        file.truncate(intact)
+            intact_bytes += len(line)
+        file.truncate(intact_bytes)
         yield results, lambda finished: file.write(json.dumps(_encoded(finished)).encode() + b"\n")
     path.unlink(missing_ok=True)
 
@@ -194,6 +216,7 @@ def _encoded(value: Any) -> Any:
 
 
 def _decoded(form: dict[str, Any]) -> Any:
+    """The inverse of `_encoded`, for each object that JSON reads."""
     if "tuple" in form:
         return tuple(form["tuple"])
     if "dict" in form:

@@ -1,4 +1,4 @@
-"""Experiments on the `tclab` package's simulated heater, a plant that is not one of our models.
+"""Test a controller on the `tclab` package's simulated heater, which is none of our models.
 
 It has two coupled heaters, a lagging sensor, noise and a coarse converter. It is read once a
 second, its power runs from 0 to 100 %, and its temperature is in °C.
@@ -19,7 +19,16 @@ from pidlab.errors import require
 Policy = Callable[[int, float], float]
 """The power to apply, from the time and the measured temperature."""
 
-SETPOINT, LOAD, LOAD_TIME, DURATION = 60.0, -20.0, 1000, 1700
+SETPOINT = 60.0
+"""In °C: far enough above the room that the warm-up saturates the heater."""
+
+LOAD = -20.0
+"""The power that is lost, in per cent."""
+
+# In seconds. They leave the loop time to settle before the load, and to recover after it.
+LOAD_TIME, DURATION = 1000, 1700
+_REST = 300  # The time just before the load, in which the loop counts as settled.
+_STEP_TIME = 30  # A step test first shows the level and the noise at rest.
 
 
 def run(policy: Policy, duration: int, seed: int = 0) -> pd.DataFrame:
@@ -43,11 +52,11 @@ def run(policy: Policy, duration: int, seed: int = 0) -> pd.DataFrame:
 
 def step_test(size: float = 50.0, duration: int = 700, seed: int = 0) -> pd.DataFrame:
     """The log of a step in the power, 30 s after the start."""
-    return run(lambda time, _: size * (time >= 30), duration, seed)
+    return run(lambda time, _: size * (time >= _STEP_TIME), duration, seed)
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class HeaterRun:
     """A warm-up that saturates the heater, a rest at the set-point, then a loss of power.
 
     `log` has the controller's `output` too. `overshoot` is in per cent of the warm-up, `chatter`
@@ -60,7 +69,7 @@ class Trial:
     load_iae: float
 
 
-def trial(pid: PID, seed: int = 1) -> Trial:
+def trial(pid: PID, seed: int = 1) -> HeaterRun:
     """Run `pid` on the heater as a real-time controller."""
     loop, outputs = pid.realtime(dt=1.0, limits=(0, 100)), []
 
@@ -70,9 +79,10 @@ def trial(pid: PID, seed: int = 1) -> Trial:
 
     log = run(policy, DURATION, seed).assign(output=outputs)
     error = log["temperature"].to_numpy() - SETPOINT
-    return Trial(
+    warm_up = -error[0]
+    return HeaterRun(
         log,
-        overshoot=float(100 * max(error[:LOAD_TIME].max(), 0) / -error[0]),
-        chatter=float(np.std(outputs[LOAD_TIME - 300 : LOAD_TIME])),
+        overshoot=float(100 * max(error[:LOAD_TIME].max(), 0) / warm_up),
+        chatter=float(np.std(outputs[LOAD_TIME - _REST : LOAD_TIME])),
         load_iae=float(np.abs(error[LOAD_TIME:]).sum()),
     )

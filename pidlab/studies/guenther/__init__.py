@@ -1,4 +1,9 @@
-"""The experiments of Günther et al., as they describe them and with stronger rivals."""
+"""Repeat the neural PID experiments of Günther et al., as described and with stronger rivals.
+
+`tasks` holds their four plants and `contenders` the controllers. `comparison` scores each in four
+*cells*: clean, with noise, with a disturbance and with both. `ledger` sets the results beside the
+paper's claims.
+"""
 
 from pidlab.studies.guenther.comparison import Table, compare, printed_table, table_1
 from pidlab.studies.guenther.contenders import (

@@ -1,4 +1,4 @@
-"""Table 1: every controller in the sixteen cells, on test episodes that no training has seen."""
+"""Rebuild Günther's Table 1: score every controller on episodes that no training has seen."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,7 +19,14 @@ from pidlab.studies.guenther.tasks import BENCHMARKS, benchmark
 if TYPE_CHECKING:
     import pandas as pd
 
-RUNS, SIGNIFICANCE = 50, 0.05
+RUNS = 50
+"""Episodes in each cell, as in the paper."""
+
+SIGNIFICANCE = 0.05
+"""The usual level for a t-test: a smaller p counts as a real difference."""
+
+WORST_RATIO = 1.05
+"""The project's target: in no cell is our error more than 5 % above the re-tuned PID's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +40,7 @@ class Cell:
 
     @property
     def failure(self) -> str:
-        """ "diverged" or "fell" if any run did, with the count if not all did."""
+        """The word "diverged" or "fell" if any run did, with the count if not all did."""
         for word, runs in (("diverged", np.isinf(self.rmse)), ("fell", self.fell)):
             if runs.any():
                 return word if runs.all() else f"{word} in {runs.sum()} of {len(runs)}"
@@ -44,10 +51,12 @@ class Cell:
         values = self.noisy_rmse if noisy else self.rmse
         if self.failure:
             return self.failure
-        return float(values.mean() if statistic == "mean" else (values - values[0]).var(ddof=1))
+        if statistic == "mean":
+            return float(values.mean())
+        return float((values - values[0]).var(ddof=1))  # Exactly zero if the runs are all alike.
 
     def p_value(self, other: "Cell", paired: bool = True) -> float:
-        """Of a two-sided t-test, paired by episode or Welch's. Zero if runs differ only by side."""
+        """Of a two-sided t-test, paired by episode or Welch's. 0 or 1 if neither cell varies."""
         from scipy import stats
 
         mine, theirs = np.minimum(self.rmse, DIVERGED), np.minimum(other.rmse, DIVERGED)
@@ -55,8 +64,8 @@ class Cell:
             return float(mine[0] == theirs[0])
         if paired:
             return float(stats.ttest_rel(mine, theirs).pvalue)
-        moments = [f for x in (mine, theirs) for f in (x.mean(), x.std(ddof=1), len(x))]
-        return float(stats.ttest_ind_from_stats(*moments, equal_var=False).pvalue)
+        first, second = ((runs.mean(), runs.std(ddof=1), len(runs)) for runs in (mine, theirs))
+        return float(stats.ttest_ind_from_stats(*first, *second, equal_var=False).pvalue)
 
     def beats(self, other: "Cell", paired: bool = True) -> bool:
         """Whether no run failed, and the true error is lower with p below 0.05."""
@@ -71,6 +80,7 @@ class Table:
     cells: dict[tuple[str, str], list[Cell]]
 
     def pairs(self, controller: str, rival: str) -> list[tuple[Cell, Cell]]:
+        """The two controllers' cells side by side, plant by plant."""
         plants = [plant for plant, name in self.cells if name == controller]
         rows = [zip(self.cells[p, controller], self.cells[p, rival], strict=True) for p in plants]
         return [pair for row in rows for pair in row]
@@ -82,7 +92,8 @@ class Table:
     def ratios(self, controller: str, rival: str) -> Array:
         """The mean error of `controller` over that of `rival`: shape (plants, cells)."""
         means = np.array([[c.rmse.mean() for c in pair] for pair in self.pairs(controller, rival)])
-        return np.divide(*np.minimum(means, DIVERGED).T).reshape(-1, len(CELLS))
+        mine, theirs = np.minimum(means, DIVERGED).T
+        return np.asarray(mine / theirs).reshape(-1, len(CELLS))
 
     def to_frame(self, statistic: str = "mean", noisy: bool = False) -> "pd.DataFrame":
         """`Cell.summary` for each plant and controller."""
@@ -103,8 +114,9 @@ def score_cells(task: Task, laws: dict[Any, Law], *, reveal: bool = False) -> di
     for cell in range(len(CELLS)):
         episodes = task.episodes([cell] * RUNS, (TEST, 0), reveal=reveal)
         for key, law in laws.items():
-            s = score(task, law, episodes)
-            rows[key].append(Cell(s.rmse[:, 0], s.noisy_rmse[:, 0], s.control[:, 0], s.fell[:, 0]))
+            scores = score(task, law, episodes)
+            columns = scores.rmse, scores.noisy_rmse, scores.control, scores.fell
+            rows[key].append(Cell(*(column[:, 0] for column in columns)))
     return rows
 
 
@@ -113,11 +125,11 @@ def compare(contenders: Iterable[Contenders]) -> Table:
     cells: dict[tuple[str, str], list[Cell]] = {}
     for each in contenders:
         task = each.task
-        hidden = sees_every_state(task)
-        names = CONTROLLERS if hidden else (*CONTROLLERS, "informed-model-based")
+        reveal = sees_every_state(task)
+        names = CONTROLLERS if reveal else (*CONTROLLERS, "informed-model-based")
         modelled = {name: each.law(name) for name in names if name.endswith("model-based")}
         rows = score_cells(task, {name: each.law(name) for name in names if name not in modelled})
-        rows |= score_cells(task, modelled, reveal=hidden)
+        rows |= score_cells(task, modelled, reveal=reveal)
         cells |= {(each.name, name): rows[name] for name in names}
     return Table(cells)
 

@@ -1,4 +1,4 @@
-"""Every controller of the comparison: trained from nothing, saved, or read as shipped."""
+"""Train, save and load the controllers that are compared on each of Günther's plants."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -32,6 +32,8 @@ CONTROLLERS = (
 """The paper's three, in the order of its Table 1, and then ours."""
 
 GENERATIONS = {"two_tank": 1000, "pendulum": 1500, "delay": 1000, "convection": 3000}
+"""How long each shipped network was trained."""
+
 REGULARISED = ("convection", "delay")
 STABILITY = 5.0
 """The regulariser's weight: 1 % of the time unstable costs as much as 5 % more error."""

@@ -1,4 +1,4 @@
-"""The ledger's rows for the paper's method and for its Figures 1 to 7."""
+"""Check what Günther et al. claim of their method and in their Figures 1 to 7."""
 
 from collections.abc import Iterator
 
@@ -17,11 +17,18 @@ from pidlab.studies.guenther.tasks import BENCHMARKS, benchmark
 _PAPERS = "paper-neural-pid"
 
 
-def _below(value: float) -> str:
-    return f"under {max(10 ** np.ceil(np.log10(100 * value + 1e-16)), 0.01):g} %"
+_NUMERICAL_TOLERANCE = 0.01
+"""Two ways to compute one thing should agree to 1 %, well within what the comparisons turn on."""
+
+
+def _below(share: float) -> str:
+    """The next power of ten above `share`, in per cent, so that the text is the same anywhere."""
+    power_of_ten = 10 ** np.ceil(np.log10(100 * share + 1e-16))
+    return f"under {max(power_of_ten, 0.01):g} %"
 
 
 def method_claims() -> Iterator[Claim]:
+    """The Jacobian, the integrator, and whether the paper's network learns at all."""
     contenders = shipped("convection")
     # Differences need a smooth loop, so the network is put near the printed gains.
     printed = benchmark("convection").printed[0].gains[:3]
@@ -37,12 +44,12 @@ def method_claims() -> Iterator[Claim]:
         "no figure given",
         f"it predicts a small move's effect to {_below(miss)}",
         "1 %",
-        miss < 0.01,
+        miss < _NUMERICAL_TOLERANCE,
     )
     gap = max(integrator_gap(name, 1.5) for name in ("two_tank", "pendulum", "convection"))
     statement = "The plants are solved by Dormand-Prince, with the control held for 0.01 s"
     ours = f"Runge-Kutta differs by {_below(gap)} of the peak"
-    yield Claim("Section 3", statement, "Dormand-Prince", ours, "1 %", gap < 0.01)
+    yield Claim("Section 3", statement, "Dormand-Prince", ours, "1 %", gap < _NUMERICAL_TOLERANCE)
     histories = [attempt.history for name in BENCHMARKS for attempt in shipped(name).attempts]
     learnt = sum(history[-1] < 0.9 * history[0] for history in histories)
     yield Claim(
@@ -56,6 +63,7 @@ def method_claims() -> Iterator[Claim]:
 
 
 def figure_claims() -> Iterator[Claim]:
+    """How the four plants behave alone, then the convection loop under control."""
     low, high = (open_loop("two_tank", volts, 150).y[-1, 0] for volts in (1, 2))
     ours = f"twice the voltage gives {high / low:.1f} times the level"
     bent = bool(abs(high / low - 2) > 0.5)
@@ -92,10 +100,7 @@ def _convection_claims() -> Iterator[Claim]:
     energy = min(np.mean(rival.u**2) for rival in rivals)
     for subject, name in (("The paper's neural PID", _PAPERS), ("Our neural PID", "neural-pid")):
         neural = run("convection", name)
-        share, verdict = (
-            np.mean(neural.u**2) / energy,
-            "reproduced" if name == _PAPERS else "improved",
-        )
+        share = np.mean(neural.u**2) / energy
         yield Claim(
             "Figure 6",
             f"{subject} recovers, and uses less energy",
@@ -103,7 +108,7 @@ def _convection_claims() -> Iterator[Claim]:
             f"final error {neural.final_error:.1f}, on {share:.0%} of the better rival's energy",
             "final error below 0.1, and less energy",
             bool(neural.final_error < 0.1 and share < 1),
-            if_held=verdict,  # type: ignore[arg-type]
+            if_held="reproduced" if name == _PAPERS else "improved",
         )
         away = np.abs(neural.y[:, 0]) > 1
         shares = [neural.unstable[away].mean(), neural.unstable[-len(away) // 10 :].mean()]

@@ -1,4 +1,4 @@
-"""The paper's way to simulate, Dormand-Prince restarted at every sample, as a check on ours."""
+"""Check our simulation against the paper's: Dormand-Prince, restarted at every sample."""
 
 from dataclasses import replace
 

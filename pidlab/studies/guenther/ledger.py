@@ -1,12 +1,14 @@
-"""Every figure, table and numerical claim of Günther et al., beside what pidlab finds."""
+"""List every numerical claim of Günther et al. beside what pidlab finds."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
+from pidlab.learning.neural_pid import CELLS
 from pidlab.studies.claims import Claim
-from pidlab.studies.guenther.comparison import Table, printed_table, table_1
+from pidlab.studies.guenther.comparison import WORST_RATIO, Table, printed_table, table_1
 from pidlab.studies.guenther.contenders import REGULARISED
 from pidlab.studies.guenther.figures import figure_claims, method_claims
 from pidlab.studies.guenther.regularising import regulariser
@@ -19,17 +21,27 @@ _NAMES = {
     OURS: "our network",
 }
 _FELL = 140  # The paper's score for a pendulum that has fallen.
-_TRAINING = "Linear input and output neurons; one to six feedback links; the APRBS."
+# How near Table 1 a result must come. The paper leaves constants out, so digits cannot agree.
+_MEAN_TOLERANCE = 0.2
+_VARIANCE_FACTOR, _SHARE_OF_VARIANCES = 4, 0.75
+_TRAINING_ASSUMPTIONS = "Linear input and output neurons; one to six feedback links; the APRBS."
 
 
 def claims() -> list[Claim]:
     """The ledger's rows, computed from the shipped weights."""
     table = table_1()
-    parts = _headlines(table), _rows(table), _remarks(table), method_claims(), figure_claims()
-    return [claim for part in (*parts, map(_future_work, REGULARISED)) for claim in part]
+    return [
+        *_headlines(table),
+        *_rows(table),
+        *_remarks(table),
+        *method_claims(),
+        *figure_claims(),
+        *map(_future_work, REGULARISED),
+    ]
 
 
 def _listed(values: Iterable[float | str]) -> str:
+    """The values to two significant digits, between slashes."""
     return " / ".join(v if isinstance(v, str) else f"{float(f'{v:.2g}'):g}" for v in values)
 
 
@@ -43,27 +55,34 @@ def _headlines(table: Table) -> Iterator[Claim]:
             f"{wins} of 16",
             f"at least {least}, by paired t-tests",
             wins >= least,
-            _TRAINING if who == PAPERS else "",
+            _TRAINING_ASSUMPTIONS if who == PAPERS else "",
             "reproduced" if who == PAPERS else "improved",
         )
 
-    theirs = "Trained as described, the neural PID"
-    yield count(theirs, PAPERS, PRINTED, "the printed PID", 15, 14)
-    yield count(theirs, PAPERS, MODEL, "the model-based controller", 13, 12)
-    yield count("Our neural PID", OURS, PRINTED, "the printed PID", 15, 16)
-    yield count("Our neural PID", OURS, MODEL, "the model-based controller", 13, 14)
-    fair = count("Our neural PID", OURS, "retuned-pid", "a re-tuned PID", 0, 12)
+    described = "Trained as described, the neural PID"
+    yield count(described, PAPERS, PRINTED, "the printed PID", theirs=15, least=14)
+    yield count(described, PAPERS, MODEL, "the model-based controller", theirs=13, least=12)
+    yield count("Our neural PID", OURS, PRINTED, "the printed PID", theirs=15, least=16)
+    yield count("Our neural PID", OURS, MODEL, "the model-based controller", theirs=13, least=14)
+    fair = count("Our neural PID", OURS, "retuned-pid", "a re-tuned PID", theirs=0, least=12)
     worst = table.ratios(OURS, "retuned-pid").max()
     yield replace(
         fair,
         ours=f"{fair.ours}; worst cell {worst:.2f} of its error",
         tolerance=f"{fair.tolerance}, and none lost by over 5 %",
-        holds=bool(fair.holds and worst <= 1.05),
+        holds=bool(fair.holds and worst <= WORST_RATIO),
     )
     both = zip(table.pairs(PAPERS, PRINTED), table.pairs(PAPERS, MODEL), strict=True)
-    best = sum(a.beats(b) and a.beats(c) for (a, b), (_, c) in both)
+    best = sum(neural.beats(pid) and neural.beats(model) for (neural, pid), (_, model) in both)
     statement = "The neural PID is the best of the three"
     yield Claim("Section 4", statement, "12 of 16", f"{best} of 16", "at least 11", best >= 11)
+
+
+def _agrees(ours: float | str, printed: float) -> bool:
+    """Whether our mean error, or our word for a failure, matches an entry of Table 1."""
+    if isinstance(ours, str):
+        return ours == "fell" and printed == _FELL
+    return abs(ours / printed - 1) <= _MEAN_TOLERANCE
 
 
 def _rows(table: Table) -> Iterator[Claim]:
@@ -73,19 +92,16 @@ def _rows(table: Table) -> Iterator[Claim]:
         for controller, theirs in printed_table(name).items():
             key, assumption = controller, "The score includes the sensor's noise. "
             assumption += (
-                _TRAINING if controller == PAPERS else "Plant and noise are partly fitted."
+                _TRAINING_ASSUMPTIONS
+                if controller == PAPERS
+                else "Plant and noise are partly fitted."
             )
             if (name, controller) == ("delay", MODEL):
                 key = "informed-model-based"
                 assumption += " The predictor's model is shown the disturbance."
             cells = table.cells[name, key]
             ours = [cell.summary(noisy=True) for cell in cells]
-            close = [
-                mine == "fell" and printed == _FELL
-                if isinstance(mine, str)
-                else abs(mine / printed - 1) <= 0.2
-                for mine, printed in zip(ours, theirs, strict=True)
-            ]
+            close = [_agrees(mine, printed) for mine, printed in zip(ours, theirs, strict=True)]
             yield Claim(
                 "Table 1",
                 f"{chosen.title}, {labels[controller]}: RMSE clean / noise / disturbance / both",
@@ -100,14 +116,15 @@ def _rows(table: Table) -> Iterator[Claim]:
             for cell, variance in zip(cells, variances, strict=True):
                 mine = cell.summary("variance", noisy=True)
                 if not isinstance(mine, str):
-                    agreements.append(variance / 4 <= mine <= variance * 4)
+                    low, high = variance / _VARIANCE_FACTOR, variance * _VARIANCE_FACTOR
+                    agreements.append(low <= mine <= high)
     yield Claim(
         "Table 1",
         "The variances over 50 runs",
         "48 values",
         f"{sum(agreements)} agree, of the {len(agreements)} in which no run fails",
         "a factor of 2 in standard deviation, in three quarters of them",
-        bool(np.mean(agreements) >= 0.75),
+        bool(np.mean(agreements) >= _SHARE_OF_VARIANCES),
     )
 
 
@@ -115,7 +132,7 @@ def _remarks(table: Table) -> Iterator[Claim]:
     standing = [
         controller
         for (name, controller), row in table.cells.items()
-        if name == "pendulum" and not row[2].failure
+        if name == "pendulum" and not row[CELLS.index("disturbance")].failure
     ]
     yield Claim(
         "Section 4",
@@ -141,7 +158,8 @@ def _remarks(table: Table) -> Iterator[Claim]:
         "no higher than the re-tuned PID's in most cells",
         sum(np.less_equal(printed, retuned)) > 2,
     )
-    troubled = [pair for i, pair in enumerate(table.pairs(PAPERS, PRINTED)) if i % 4]
+    named_pairs = zip(cycle(CELLS), table.pairs(PAPERS, PRINTED))
+    troubled = [pair for cell, pair in named_pairs if cell != "clean"]
     wins = sum(mine.beats(theirs) for mine, theirs in troubled)
     yield Claim(
         "Section 6",
@@ -150,7 +168,7 @@ def _remarks(table: Table) -> Iterator[Claim]:
         f"{wins} of 12",
         "at least 11",
         wins >= 11,
-        _TRAINING,
+        _TRAINING_ASSUMPTIONS,
     )
 
 

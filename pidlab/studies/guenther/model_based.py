@@ -1,4 +1,4 @@
-"""Each task's model-based controller: as in the paper, and re-tuned on the training episodes."""
+"""Build the neural PID's model-based rivals: backstepping, LQR and a Smith predictor."""
 
 from typing import Any
 
@@ -21,6 +21,14 @@ PAPER_CONSTANTS: dict[type, tuple[float, ...]] = {
 }
 """Backstepping's two gains, the LQR's state weights, and the Smith predictor's PI. All assumed."""
 
+_REST_OF_A_PI = (0, 0, 1, 0)
+"""The (kd, tf, b, c) that make a whole PID of the Smith predictor's kp and ki."""
+
+# The constants are searched by their logarithms: drawn from the first range, and free to move a
+# little beyond it. A wider range is less likely to miss the optimum, and is screened more thinly.
+_DRAWN_LOGS, _ALLOWED_LOGS = (-6, 12), (-8, 14)
+_CANDIDATES_PER_GENERATION = 16
+
 
 def sees_every_state(task: Task) -> bool:
     """Whether the model-based controller is given the hidden states, free of noise."""
@@ -34,7 +42,7 @@ def model_based_law(task: Task, constants: Any = None, *, informed: bool = False
     if isinstance(plant, Pendulum):
         return lqr_law(*plant.state_space(), rows, task.limits)
     if isinstance(plant, FOPDT):
-        gains = np.hstack([rows, np.tile([0, 0, 1, 0], (len(rows), 1))])
+        gains = np.hstack([rows, np.tile(_REST_OF_A_PI, (len(rows), 1))])
         return smith_law(plant, gains, task.dt, task.limits, informed=informed)
     return backstepping_law(plant, rows, task.limits, damping=constants is not None)
 
@@ -42,10 +50,11 @@ def model_based_law(task: Task, constants: Any = None, *, informed: bool = False
 def retune_model_based(task: Task, seed: int = 0, generations: int = 40) -> Array:
     """Search for the constants over eight decades, as `retune` does for the PID."""
     size = len(PAPER_CONSTANTS[type(task.plant)])
-    logarithms = np.random.default_rng(seed).uniform(-6, 12, (16 * generations, size))
+    count = _CANDIDATES_PER_GENERATION * generations
+    logarithms = np.random.default_rng(seed).uniform(*_DRAWN_LOGS, (count, size))
 
     def constants(rows: Array) -> Array:
-        return np.asarray(np.exp(np.clip(rows, -8, 14)))
+        return np.asarray(np.exp(np.clip(rows, *_ALLOWED_LOGS)))
 
     best = search_widely(
         task,

@@ -1,4 +1,4 @@
-"""What the stability regulariser, the paper's future work, costs and buys."""
+"""Measure what a penalty on unstable gains in training costs a neural PID, and what it buys."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +16,9 @@ from pidlab.studies.guenther.comparison import RUNS
 from pidlab.studies.guenther.contenders import shipped_regularised
 from pidlab.studies.guenther.tasks import benchmark
 
+_INSTANTS = 1000
+"""How often an episode's poles are checked. More would catch briefer spells, and take longer."""
+
 
 @dataclass(frozen=True, eq=False)
 class Stability:
@@ -26,14 +29,14 @@ class Stability:
 
 
 def stability(task: Task, controller: NeuralPID) -> Stability:
-    """Check the frozen poles at about 1,000 instants of every test episode."""
+    """Check the *frozen* poles in the test episodes: those of each instant's gains, held fixed."""
     rows = []
     for cell in range(len(CELLS)):
         episodes = task.episodes([cell] * RUNS, (TEST, 0))
-        stride = max(episodes.steps // 1000, 1)
+        stride = max(episodes.steps // _INSTANTS, 1)
         scores = score(task, controller.law(), episodes, stride, gain_rows(task))
-        along = scheduled_gains(task, scores.samples), scores.samples[..., 0]
-        rows.append([scores.rmse.mean(), frozen_unstable(task.plant, *along).mean()])
+        gains, levels = scheduled_gains(task, scores.samples), scores.samples[..., 0]
+        rows.append([scores.rmse.mean(), frozen_unstable(task.plant, gains, levels).mean()])
     return Stability(*np.transpose(rows))
 
 

@@ -1,4 +1,4 @@
-"""Retrain everything from nothing, rebuild Table 1, and check that its conclusions return."""
+"""Train the Günther study's controllers from nothing, and check that its conclusions return."""
 
 from functools import partial
 from os import PathLike
@@ -9,11 +9,15 @@ import numpy as np
 from pidlab.learning.neural_pid import CELLS
 from pidlab.parallel import run_jobs
 from pidlab.studies.claims import Check
-from pidlab.studies.guenther.comparison import Table, compare, table_1
+from pidlab.studies.guenther.comparison import WORST_RATIO, Table, compare, table_1
 from pidlab.studies.guenther.contenders import retrain
 from pidlab.studies.guenther.tasks import BENCHMARKS
 
 _LONGEST_FIRST = ("delay", "pendulum", "two_tank", "convection")
+"""Starting the longest trainings first keeps the workers busy until near the end."""
+
+_ERROR_RATIOS = (0.8, 1.15)
+"""A fresh error over the shipped one. Narrower limits would catch more, and fail more by chance."""
 
 
 def checks(fresh: Table, reference: Table) -> list[Check]:
@@ -34,13 +38,17 @@ def checks(fresh: Table, reference: Table) -> list[Check]:
         for rival, (label, least) in targets.items()
     ]
     worst = float(fresh.ratios("neural-pid", "retuned-pid").max())
-    found.append(Check("Our error over the re-tuned PID's, in the worst cell", worst, 0, 1.05))
+    statement = "Our error over the re-tuned PID's, in the worst cell"
+    found.append(Check(statement, worst, 0, WORST_RATIO))
     for name, chosen in BENCHMARKS.items():
         for controller in ("neural-pid", "retuned-pid", "retuned-model-based"):
-            means = [[c.rmse.mean() for c in t.cells[name, controller]] for t in (fresh, reference)]
-            ratio = float(np.prod(np.divide(means[0], means[1])) ** (1 / len(CELLS)))
+            fresh_means, reference_means = (
+                [cell.rmse.mean() for cell in table.cells[name, controller]]
+                for table in (fresh, reference)
+            )
+            ratio = float(np.prod(np.divide(fresh_means, reference_means)) ** (1 / len(CELLS)))
             statement = f"{chosen.title}: error of {controller} over the shipped one's"
-            found.append(Check(statement, ratio, 0.8, 1.15))
+            found.append(Check(statement, ratio, *_ERROR_RATIOS))
     return found
 
 

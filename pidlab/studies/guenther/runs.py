@@ -1,4 +1,4 @@
-"""Single runs with their signals, gains and frozen poles: the data of Figures 4 to 7."""
+"""Simulate one episode of a benchmark, and keep its signals and gains for plotting."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ from pidlab.errors import non_negative, one_of
 from pidlab.learning.neural_pid import CELLS, Disturbance, Task
 from pidlab.learning.neural_pid.scoring import score
 from pidlab.learning.neural_pid.search import TEST
+from pidlab.learning.neural_pid.task import is_disturbed
 from pidlab.learning.neural_pid.training import gain_rows, scheduled_gains
 from pidlab.plants import Array
 from pidlab.studies.guenther.contenders import shipped
@@ -78,14 +79,17 @@ def run(
     benchmark's, to try the same controller on another plant.
     """
     task = task or benchmark(name).task
-    hit, size = task.disturbance, non_negative("size", size)
-    hit = replace(hit, load=size * hit.load) if hit.load else replace(hit, length=size * hit.length)
+    upset, size = task.disturbance, non_negative("size", size)
+    if upset.load:
+        upset = replace(upset, load=size * upset.load)
+    else:
+        upset = replace(upset, length=size * upset.length)
     if isinstance(controller, NeuralPID):
         law, kind = controller.law(), "neural-pid"
     else:
         law, kind = shipped(name).law(controller), controller.lower()
     position = CELLS.index(one_of("cell", cell, CELLS))
-    return _record(replace(task, disturbance=hit), law, kind, position, seed)
+    return _record(replace(task, disturbance=upset), law, kind, position, seed)
 
 
 def open_loop(name: str, control: float = 0.0, duration: float = 20.0, nudge: float = 0.0) -> Run:
@@ -100,17 +104,27 @@ def _record(task: Task, law: Law, kind: str, cell: int, seed: int, nudge: float 
     modelled, loops = kind.endswith("model-based"), task.loops
     episode = task.episodes([cell], (TEST, seed), reveal=modelled and sees_every_state(task))
     episode = episode._replace(plant=episode.plant._replace(state=episode.plant.state + nudge))
-    papers = kind == "paper-neural-pid"
-    scores = score(
-        task, law, episode, 1, 0 if modelled else 3 * loops if papers else gain_rows(task)
-    )
+
+    # The paper's network keeps each loop's three gains first in its state. Ours has a layout of its
+    # own, which the fixed PIDs share, and a model-based controller has no gains.
+    plain_gains = 3 if kind == "paper-neural-pid" else 0
+    scheduled = not (modelled or plain_gains)
+    states = gain_rows(task) if scheduled else plain_gains * loops
+    scores = score(task, law, episode, stride=1, states=states)
     samples = scores.samples[0, 0]
-    if modelled or papers:
-        gains = samples[:, loops + 1 :].reshape(len(samples), loops, 3 * papers)
-    else:
+    if scheduled:
         gains = scheduled_gains(task, samples)
-    t, wanted = np.arange(len(samples)) * task.dt, episode.drive[0, :, :loops]
-    y, u = samples[:, :loops], samples[:, loops]
-    hit = task.disturbance
-    during = (hit.start, hit.start + hit.length) if cell // 2 else None
-    return Run(task, t, wanted, y, u, gains, scores.rmse.item(), scores.fell.item(), during)
+    else:
+        gains = samples[:, loops + 1 :].reshape(len(samples), loops, plain_gains)
+    upset = task.disturbance
+    return Run(
+        task,
+        t=np.arange(len(samples)) * task.dt,
+        setpoint=episode.drive[0, :, :loops],
+        y=samples[:, :loops],
+        u=samples[:, loops],
+        gains=gains,
+        rmse=scores.rmse.item(),
+        fell=scores.fell.item(),
+        disturbed=(upset.start, upset.start + upset.length) if is_disturbed(cell) else None,
+    )

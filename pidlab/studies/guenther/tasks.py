@@ -1,4 +1,4 @@
-"""The paper's four tasks, and the numbers that it prints for them."""
+"""Define the four benchmarks of Günther et al., with the numbers that they print for them."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,10 @@ from pidlab.plants import FOPDT
 from pidlab.plants.benchmarks import Convection, Pendulum, TwoTanks
 
 DT = 0.01
+"""The paper's sample time, in seconds."""
+
 Row = tuple[float, float, float, float]
+"""A number for each cell: clean, noise, disturbance and both."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,12 @@ BENCHMARKS = {
             disturbance=Disturbance(start=20, length=20, gate=0),
             practice=50,
         ),
-        (_printed(3.65, 0.4, -2),),
-        "backstepping",
-        ("Lower level (cm)",),
-        "Pump (V)",
-        ((0.74, 0.86, 0.84, 1.0), (0.95, 0.99, 1.0, 1.1), (1.1, 1.1, 1.2, 1.1)),
-        (
+        printed=(_printed(3.65, 0.4, -2),),
+        model_based="backstepping",
+        outputs=("Lower level (cm)",),
+        control="Pump (V)",
+        means=((0.74, 0.86, 0.84, 1.0), (0.95, 0.99, 1.0, 1.1), (1.1, 1.1, 1.2, 1.1)),
+        variances=(
             (3.6e-3, 4e-3, 5.6e-3, 4.6e-2),
             (2.5e-3, 2.3e-3, 5.2e-3, 6.3e-3),
             (1.6e-3, 1.8e-3, 3.6e-3, 2.4e-3),
@@ -76,12 +79,12 @@ BENCHMARKS = {
             fallen=math.pi / 2,
         ),
         # The paper's angle PID acts on the angle itself. On the error, its signs flip.
-        (_printed(-2.4, -1, -0.75), _printed(-25, -15, -3)),
-        "LQR",
-        ("Position (m)", "Angle (rad)"),
-        "Force (N)",
-        ((0.034, 0.02, 0.09, 0.27), (0.035, 0.04, 140, 140), (0.05, 0.05, 140, 140)),
-        ((4e-4, 3e-4, 4.9e-2, 7e-4), (0, 1.1e-7, 0, 2.3e-3), (0, 3.3e-9, 0, 2.2e-3)),
+        printed=(_printed(-2.4, -1, -0.75), _printed(-25, -15, -3)),
+        model_based="LQR",
+        outputs=("Position (m)", "Angle (rad)"),
+        control="Force (N)",
+        means=((0.034, 0.02, 0.09, 0.27), (0.035, 0.04, 140, 140), (0.05, 0.05, 140, 140)),
+        variances=((4e-4, 3e-4, 4.9e-2, 7e-4), (0, 1.1e-7, 0, 2.3e-3), (0, 3.3e-9, 0, 2.2e-3)),
     ),
     "delay": Benchmark(
         "Delay",
@@ -95,12 +98,12 @@ BENCHMARKS = {
             disturbance=Disturbance(start=50, length=25, load=-5),
             practice=80,
         ),
-        (_printed(1.5, 0.7, -0.1),),
-        "Smith predictor",
-        ("Output",),
-        "Control",
-        ((0.13, 0.15, 0.26, 0.28), (0.22, 0.23, 0.36, 0.38), (0.18, 0.19, 0.19, 0.2)),
-        ((6e-4, 5e-4, 7e-4, 3e-4), (7e-4, 6e-4, 4e-4, 3e-4), (6e-4, 5e-4, 5e-4, 3e-4)),
+        printed=(_printed(1.5, 0.7, -0.1),),
+        model_based="Smith predictor",
+        outputs=("Output",),
+        control="Control",
+        means=((0.13, 0.15, 0.26, 0.28), (0.22, 0.23, 0.36, 0.38), (0.18, 0.19, 0.19, 0.2)),
+        variances=((6e-4, 5e-4, 7e-4, 3e-4), (7e-4, 6e-4, 4e-4, 3e-4), (6e-4, 5e-4, 5e-4, 3e-4)),
     ),
     "convection": Benchmark(
         "Convection loop",
@@ -115,12 +118,12 @@ BENCHMARKS = {
             practice=14,
             spread=0.3,
         ),
-        (_printed(25.3, 0, 8.9),),
-        "backstepping",
-        ("Flow $x_1$",),
-        "Heater (W)",
-        ((0.23, 0.9, 1.9, 1.7), (0.24, 1.6, 13, 4.2), (0.26, 0.89, 9.8, 9.8)),
-        ((1.2e-5, 3e-4, 0.16, 0.22), (0, 2.0, 0, 1.4), (0, 1e-4, 0, 1.4e-5)),
+        printed=(_printed(25.3, 0, 8.9),),
+        model_based="backstepping",
+        outputs=("Flow $x_1$",),
+        control="Heater (W)",
+        means=((0.23, 0.9, 1.9, 1.7), (0.24, 1.6, 13, 4.2), (0.26, 0.89, 9.8, 9.8)),
+        variances=((1.2e-5, 3e-4, 0.16, 0.22), (0, 2.0, 0, 1.4), (0, 1e-4, 0, 1.4e-5)),
     ),
 }
 
