@@ -43,8 +43,7 @@ sphinx:
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
     autodoc_member_order: bysource
-    autodoc_typehints: description
-    autodoc_typehints_description_target: documented
+    autodoc_typehints: none
     bibtex_default_style: plain
     default_role: code
     html_context: { default_mode: auto }

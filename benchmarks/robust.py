@@ -18,7 +18,7 @@ from benchmarks.harness import Row, timed
 from benchmarks.loops import controller, with_pade
 from pidlab.plants import Array
 from pidlab.simulation.continuous import settling_horizon
-from pidlab.tuning.constraints import Promises
+from pidlab.tuning.constraints import Constraints
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.robust.feasible import feasible_starts
 
@@ -39,7 +39,7 @@ SAMPLES, FREQUENCIES, PADE_ORDER = 300, 300, 3
 def peer(problem: Problem, start: Array, horizon: float) -> pl.PID:
     uncertain, t = problem.plant, np.linspace(0, horizon, SAMPLES)
     nominal = with_pade(uncertain.plant, PADE_ORDER)
-    drawn = [] if uncertain.certain else uncertain.plants(problem.draws())
+    drawn = [] if uncertain.certain else uncertain.plants(problem.draws()[0])
     drawn = [with_pade(plant, PADE_ORDER) for plant in drawn]
     w = np.geomspace(3, 1000, FREQUENCIES) / horizon
     checked = [uncertain.plant, *uncertain.corners()]
@@ -82,7 +82,7 @@ def rows(quick: bool) -> Iterator[Row]:
         tune = partial(pl.tune, plant, scenarios=2 if quick else None)
         [(seconds, ours)] = timed(tune)
         problem = ours.problem
-        start = feasible_starts(Promises(problem))[0]
+        start = feasible_starts(Constraints.of(problem))[0][0].gains
         horizon = settling_horizon(problem.model.factors, ours.pid)
         [(slow, pid)] = timed(partial(peer, problem, start, horizon), warm=False)
         theirs = replace(ours, pid=pid)

@@ -1,42 +1,49 @@
-"""`tune`, and its table of methods."""
+"""`tune`, and the table of the methods that it knows by name."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, overload
 
-import numpy as np
-
-from pidlab.errors import InputError, finite, one_of, positive
-from pidlab.plants import as_uncertain
-from pidlab.plants.system import Network
-from pidlab.tuning.objective import Objective, Risk
+from pidlab.controllers import PID
+from pidlab.controllers.gains import Controllers
+from pidlab.errors import lookup
+from pidlab.plants import System
+from pidlab.tuning.method import Method
+from pidlab.tuning.objective import OBJECTIVES, Objective
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
 
-METHODS = {
-    "stochastic": "pidlab.tuning.stochastic:stochastic",
-    "pyomo": "pidlab.tuning.equation10.extensive:pyomo",
+__all__ = ["METHODS", "OBJECTIVES", "find_method", "tune"]
+
+METHODS: dict[str, str | Callable[[Problem], Tuning]] = {
+    "stochastic": "pidlab.tuning.stochastic:method",
+    "pyomo": "pidlab.tuning.equation10.pyomo:method",
     "neural": "pidlab.learning.rules.shipped:neural",
     "q": "pidlab.learning.rules.shipped:q",
-    "simc": "pidlab.tuning.classical.method:simc",
-    "simc-optimised": "pidlab.tuning.classical.method:optimised_simc",
-    "amigo": "pidlab.tuning.classical.method:amigo",
-    "lambda": "pidlab.tuning.classical.method:internal_model",
-    "imc": "pidlab.tuning.classical.method:internal_model",
-    "ziegler-nichols": "pidlab.tuning.classical.method:ziegler_nichols",
-    "cohen-coon": "pidlab.tuning.classical.method:cohen_coon",
+    "simc": "pidlab.tuning.classical.simc:method",
+    "simc-optimised": "pidlab.tuning.classical.optimised_simc:method",
+    "amigo": "pidlab.tuning.classical.amigo:method",
+    "lambda": "pidlab.tuning.classical.internal_model:method",
+    "imc": "pidlab.tuning.classical.internal_model:method",
+    "ziegler-nichols": "pidlab.tuning.classical.ziegler_nichols:method",
+    "cohen-coon": "pidlab.tuning.classical.cohen_coon:method",
 }
-"""Where to find each method: a function from a `Problem` to a `Tuning`, loaded when asked for."""
-
-OBJECTIVES = {
-    "robust": Objective(),
-    "ise": None,
-    "iae": Objective("iae"),
-    "itae": Objective("itae"),
-}
+"""Each `Method`, or where to find it as "module:name", so that it loads only when asked for."""
 
 
+def find_method(given: str | Callable[[Problem], Tuning]) -> Method:
+    """Accept a method's name, a `Method`, or a plain function from a `Problem` to a `Tuning`."""
+    found = given if callable(given) else lookup("method", given, METHODS)
+    function = resolve_name(found) if isinstance(found, str) else found
+    if isinstance(function, Method):
+        return function
+    return Method(given if isinstance(given, str) else "rule", function)
+
+
+@overload
+def tune(plant: System, *arguments: Any, **options: Any) -> Tuning[Controllers]: ...
+@overload
+def tune(plant: Any, *arguments: Any, **options: Any) -> Tuning[PID]: ...
 def tune(
     plant: Any,
     method: str | Callable[[Problem], Tuning] = "stochastic",
@@ -55,11 +62,10 @@ def tune(
     rate_limit: Any = None,
     load: Any = None,
     setpoint: Any = None,
-) -> Any:
-    """Tune a controller for a plant, an `Uncertain`, a python-control system or a `Fit`.
+) -> Tuning:
+    """Tune for a plant, an `Uncertain`, a `PlantSet`, a python-control system or a `Fit`.
 
-    The result is a `Tuning`. For a `TransferMatrix`, a `Cascade` or `Feedforward` it is a
-    `LoopsTuning`, whose `pid` holds every controller.
+    For a `TransferMatrix`, a `Cascade` or `Feedforward`, the result's `pid` holds every controller.
 
     Args:
         method: "stochastic" optimises over draws of the plant. Classical rules return their
@@ -98,59 +104,22 @@ def tune(
     >>> print(f"{pid.kp:.2f} {pid.ki:.2f}")
     3.37 0.92
     """
-    name = "rule" if callable(method) else one_of("method", str(method).replace("_", "-"), METHODS)
-    if isinstance(objective, Objective):
-        chosen: Objective | None = objective
-    elif callable(objective):
-        chosen = Objective(step="setpoint", max_overshoot=None, cost=objective)
-    else:
-        chosen = OBJECTIVES[one_of("objective", objective, OBJECTIVES)]
-    if closed_loop_time is not None and name not in ("simc", "lambda", "imc"):
-        raise InputError(f'closed_loop_time is for the methods "simc" and "lambda", not {name!r}.')
-    if sample_time is None:
-        sample_time = getattr(plant, "sample_time", None)
-    if mv_span is not None:
-        mv_span = positive("mv_span", mv_span)
-    if chosen and chosen.max_noise_gain is None and hasattr(plant, "max_noise_gain"):
-        chosen = replace(chosen, max_noise_gain=plant.max_noise_gain(mv_span))
-    several = isinstance(plant, Network)
-    problem = Problem(
-        plant.parts[0] if several else as_uncertain(plant),
-        chosen,
-        "pid" if several else structure,  # type: ignore[arg-type]
-        max_ms,
-        scenarios,
-        sampling,
-        Risk.parse(risk),
-        seed,
-        sample_time,
-        closed_loop_time,
-        limits,
-        rate_limit,
-        _sizes("load", load),
-        _sizes("setpoint", setpoint),
+    chosen = find_method(method)
+    problem = Problem.of(
+        plant,
+        objective=objective,
+        structure=structure,
+        max_ms=max_ms,
+        scenarios=scenarios,
+        sampling=sampling,
+        risk=risk,
+        seed=seed,
+        sample_time=sample_time,
+        mv_span=mv_span,
+        closed_loop_time=closed_loop_time,
+        limits=limits,
+        rate_limit=rate_limit,
+        load=load,
+        setpoint=setpoint,
     )
-    if chosen is None and (
-        several or any(v is not None for v in (limits, rate_limit, load, setpoint))
-    ):
-        raise InputError(
-            '"ise" is McClement\'s equation 10: a unit step on one loop with no limits. '
-            'For a squared error here, use objective=Objective("ise", step="setpoint").'
-        )
-    if name != "stochastic" and (several or (name == "simc-optimised" and chosen and chosen.cost)):
-        subject = f"a {type(plant).__name__}" if several else "a cost of your own"
-        raise InputError(f"The method {name!r} cannot tune for {subject}. Use the default method.")
-    if several:
-        from pidlab.tuning.multiloop.tuners import tune_network
-
-        return tune_network(plant, problem, structure)
-    return (method if callable(method) else resolve_name(METHODS[name]))(problem)
-
-
-def _sizes(name: str, given: Any) -> tuple[float, ...] | None:
-    if given is None:
-        return None
-    sizes = tuple(finite(name, size) for size in np.ravel(np.array(given, object)))
-    if not sizes or not all(sizes):
-        raise InputError(f"{name} is the size of a step to tune for, and cannot be zero.")
-    return sizes
+    return chosen(problem)

@@ -2,10 +2,12 @@
 
 import importlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
+
+Entry = TypeVar("Entry")
 
 
 class InputError(ValueError):
@@ -59,6 +61,20 @@ def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
     if isinstance(value, str) and value.lower() in choices:
         return value.lower()
     raise InputError(f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def lookup(name: str, value: Any, table: Mapping[str, Entry]) -> Entry:
+    """Return the entry that `value` names. Letter case, and _ for -, make no difference."""
+    if isinstance(value, str) and value in table:
+        return table[value]
+    for key, entry in table.items():
+        if isinstance(value, str) and _plain(key) == _plain(value):
+            return entry
+    raise InputError(f"Unknown {name} {value!r}. Choose from: {', '.join(table)}.")
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "-")
 
 
 def require(module: str, extra: str) -> ModuleType:

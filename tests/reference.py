@@ -9,6 +9,10 @@ import pidlab as pl
 def polynomials(plant):
     if isinstance(plant, pl.FOPDT):
         return [plant.gain], [plant.tau, 1] + [0] * plant.integrating
+    if isinstance(plant, pl.SOPDT) and plant.damping is None:
+        return [plant.gain], list(np.polymul([plant.tau, 1], [plant.tau2, 1]))
+    if isinstance(plant, pl.SOPDT):
+        return [plant.gain], [plant.tau**2, 2 * plant.damping * plant.tau, 1]
     assert plant.tau == 1
     return plant.gain * np.array(plant.num), list(plant.den)
 
@@ -21,7 +25,7 @@ def loop_response(plant, pid, w):
 
 def peak_sensitivity(plant, pid, time=None):
     """Ms on a dense grid about the frequency 1 / time."""
-    w = np.geomspace(1e-5, 1e3, 60_000) / (time or plant.delay)
+    w = np.geomspace(1e-5, 1e3, 60_000) / (time or plant.delay or 1.0)
     return float(np.abs(1 / (1 + loop_response(plant, pid, w))).max())
 
 

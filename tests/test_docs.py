@@ -10,6 +10,7 @@ import pytest
 
 import pidlab as pl
 from pidlab import api
+from pidlab.controllers import PRESETS
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,7 +22,7 @@ def test_examples_run_and_print_what_the_page_shows(name, capsys, monkeypatch):
     module = ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
     assert blocks
-    with mock.patch.dict(api.METHODS), mock.patch.dict(api.OBJECTIVES):
+    with mock.patch.dict(api.METHODS), mock.patch.dict(api.OBJECTIVES), mock.patch.dict(PRESETS):
         for block in blocks:
             exec(block, vars(module))
     assert capsys.readouterr().out in page

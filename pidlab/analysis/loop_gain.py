@@ -1,4 +1,4 @@
-"""The loop transfer function L = C G as zeros, poles, gain and delay, in compiled steps."""
+"""The loop gain L of one PID and one linear plant, and its value at any frequency, compiled."""
 
 import math
 from typing import TypeAlias
@@ -7,15 +7,19 @@ import numpy as np
 
 from pidlab.compiled import step
 from pidlab.plants import Array
+from pidlab.plants.factors import present
 
-Loop: TypeAlias = tuple[Array, Array, float, float]
+LoopGain: TypeAlias = tuple[Array, Array, float, float]
+"""L as its zeros, poles, gain and delay."""
 
 
 @step
-def close(zeros: Array, poles: Array, gain: float, delay: float, pid: Array) -> Loop:
+def loop_gain(zeros: Array, poles: Array, gain: float, delay: float, pid: Array) -> LoopGain:
     """Multiply one plant by the controller whose (kp, ki, kd, tf) begin `pid`."""
+    zeros, poles = present(zeros), present(poles)
     kp, ki, kd = pid[0], pid[1], pid[2]
     tf = pid[3] if kd != 0 else 0.0
+    # The controller is (a s^2 + b s + c) / (s (tf s + 1)), and s cancels if there is no integral.
     a, b, c = kp * tf + kd, kp + ki * tf, ki
     if ki == 0:
         a, b, c = 0.0, a, b
@@ -26,12 +30,12 @@ def close(zeros: Array, poles: Array, gain: float, delay: float, pid: Array) -> 
     for i in range(n):
         bottom[i] = poles[i]
     if a != 0:
-        spread = b * b - 4 * a * c
-        if spread < 0:
-            top[m] = complex(-b / (2 * a), math.sqrt(-spread) / (2 * a))
+        discriminant = b * b - 4 * a * c
+        if discriminant < 0:
+            top[m] = complex(-b / (2 * a), math.sqrt(-discriminant) / (2 * a))
             top[m + 1] = top[m].conjugate()
         else:
-            q = -(b + math.copysign(math.sqrt(spread), b)) / 2
+            q = -(b + math.copysign(math.sqrt(discriminant), b)) / 2
             top[m], top[m + 1] = q / a, c / q
         m, gain = m + 2, gain * a
     elif b != 0:
@@ -54,7 +58,7 @@ def square(z: complex) -> float:
 
 
 @step
-def rational(loop: Loop, w: float) -> complex:
+def rational(loop: LoopGain, w: float) -> complex:
     """L(jw) without its delay."""
     zeros, poles, gain, _ = loop
     # Dividing every factor by w keeps the products in range in any unit of time.
@@ -71,14 +75,14 @@ def rational(loop: Loop, w: float) -> complex:
 
 
 @step
-def response(loop: Loop, w: float) -> complex:
+def response(loop: LoopGain, w: float) -> complex:
     """L(jw)."""
     turn = w * loop[3]
     return rational(loop, w) * complex(math.cos(turn), -math.sin(turn))
 
 
 @step
-def bend(loop: Loop, w: float) -> float:
+def rate_of_change(loop: LoopGain, w: float) -> float:
     """About how fast the logarithm of the rational part can change with w."""
     total = 1 / (w * w)
     for roots in loop[:2]:
@@ -88,14 +92,14 @@ def bend(loop: Loop, w: float) -> float:
 
 
 @step
-def at_infinity(loop: Loop) -> float:
+def at_infinity(loop: LoopGain) -> float:
     """The rational part's limit at high frequency."""
     excess = len(loop[1]) - len(loop[0])
     return 0.0 if excess > 0 or loop[2] == 0 else loop[2] if excess == 0 else math.inf
 
 
 @step
-def at_zero(loop: Loop) -> tuple[float, int]:
+def at_zero(loop: LoopGain) -> tuple[float, int]:
     """(k, n) such that L is about k / s^n at low frequency."""
     static, integrators = complex(loop[2]), 0
     for zero in loop[0]:
@@ -108,7 +112,7 @@ def at_zero(loop: Loop) -> tuple[float, int]:
 
 
 @step
-def span(loop: Loop) -> tuple[float, float]:
+def span(loop: LoopGain) -> tuple[float, float]:
     """The lowest and highest frequency at which the loop has a corner or its gain is one."""
     low, high = math.inf, 0.0
     for roots in loop[:2]:

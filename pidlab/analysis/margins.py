@@ -1,103 +1,138 @@
-"""Stability and margins of a PID loop."""
+"""Gain, phase and delay margins: how much a loop can change before it turns unstable."""
 
 import math
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from pidlab.analysis.step import StepMetrics, linear_loop, step_metrics
-from pidlab.analysis.sweep import sensitivity_peaks, sweep
-from pidlab.controllers import PID
-from pidlab.plants import LinearPlant, Uncertain, as_uncertain
-from pidlab.plants.system import Network
+import numpy as np
+
+from pidlab.analysis.openings import Opening
+from pidlab.analysis.sweep import sweep
+from pidlab.analysis.winding import contour, inverse, nyquist_frequency, troughs
+from pidlab.compiled import Array
+from pidlab.controllers.gains import Gains
+from pidlab.plants import Factors
+from pidlab.simulation.time_scales import TimeScales
+
+_SUBDIVISIONS = 4
+"""The grid that finds Ms is made this much finer, so that two crossings cannot share a gap."""
+
+_BISECTIONS = 30
+_ON_AXIS = 1e-3  # The phase, in radians, within which L counts as real.
+
+_UNBOUNDED = 1e6
+"""A loop gain above this is an integrator's on its way to infinity, and crosses nothing."""
 
 
-@dataclass(frozen=True, repr=False)
-class Analysis:
-    """How far a loop is from instability, computed with the exact delay.
+class Margins(NamedTuple):
+    """The fields of `Analysis` that have these names."""
 
-    `ms` and `mt` are the peaks of S and T in size. The loop stays stable while the plant's gain is
-    multiplied by anything between `lower_gain_margin` and `gain_margin`, and while less than
-    `delay_margin` is added to its delay. `phase_margin` is in degrees.
-
-    An unstable loop never shows a reassuring number: its peaks are infinite, its gain margin is
-    below one and its phase margin is negative.
-    """
-
-    stable: bool
-    ms: float
     mt: float
     gain_margin: float
     lower_gain_margin: float
     phase_margin: float
     delay_margin: float
     crossovers: tuple[float, ...]
-    plant: LinearPlant = field(compare=False)
-    pid: PID = field(compare=False)
-    uncertain: Uncertain = field(compare=False)
-
-    @cached_property
-    def step(self) -> StepMetrics:
-        """Metrics of the response to a unit step in the set-point."""
-        return step_metrics(self.plant, self.pid)
-
-    @property
-    def overshoot(self) -> float:
-        """Set-point overshoot, in per cent."""
-        return self.step.overshoot
-
-    @property
-    def settling_time(self) -> float:
-        """Time until the output stays within 2 % of its final value."""
-        return self.step.settling_time
-
-    @cached_property
-    def worst_ms(self) -> float:
-        """The highest Ms in the plant's range: infinite if any plant there is unstable."""
-        plants = self.plant.factor(self.uncertain.cover())
-        return max(self.ms, float(sensitivity_peaks(plants, self.pid.gains).max()))
-
-    def to_dict(self) -> dict[str, Any]:
-        names = "stable ms mt gain_margin lower_gain_margin phase_margin delay_margin worst_ms"
-        return {name: getattr(self, name) for name in names.split()} | {"step": asdict(self.step)}
-
-    def __repr__(self) -> str:
-        if not self.stable:
-            return f"UNSTABLE (phase margin {self.phase_margin:.3g}°)"
-        return (
-            f"stable: Ms {self.ms:.2f}, Mt {self.mt:.2f}, gain margin {self.gain_margin:.3g}, "
-            f"phase margin {self.phase_margin:.3g}°, delay margin {self.delay_margin:.3g}"
-        )
 
 
-def analyze(plant: Any, pid: Any, *, sample_time: float | None = None) -> Any:
-    """Find the stability, margins and step metrics of `pid` on the nominal `plant`.
+class _Crossings(NamedTuple):
+    """Where a Nyquist curve crosses the unit circle and the negative real axis."""
 
-    That is an `Analysis`; for an `ODE`, of its linearisation. With several controllers, or the
-    `sample_time` of a digital one, it is a `LoopsAnalysis`: stability and peaks of sensitivity.
+    frequencies: list[float]
+    phases: list[float]
+    inside: float
+    """The largest size below one at which it crosses the axis, or zero."""
+    outside: float
+    """The smallest size above one, or infinity."""
+    at_infinity: float = 0.0
 
-    >>> from pidlab import FOPDT, PID
-    >>> analyze(FOPDT(gain=1, tau=1, delay=1), PID(kp=0.5, ki=0.5))
-    stable: Ms 1.59, Mt 1.00, gain margin 3.14, phase margin 61.4°, delay margin 2.14
-    """
-    if sample_time is not None or isinstance(plant, Network):
-        from pidlab.analysis.loops import LoopsAnalysis
 
-        return LoopsAnalysis.of(plant, pid, sample_time)
-    uncertain = as_uncertain(plant)
-    nominal = linear_loop(uncertain, pid)
-    stable, (ms, mt, inside, outside), limit, found, phases = sweep(*nominal.factors, pid.gains)
-    crossings = tuple(found.tolist())
-    spare = [angle + math.pi for angle in phases.tolist()]
-    given = nominal, pid, uncertain
+def swept_margins(plant: Factors, gains: Array) -> tuple[float, Margins]:
+    """Ms and the margins of one continuous PID on the first plant, from one compiled sweep."""
+    stable, (ms, mt, inside, outside), limit, frequencies, phases = sweep(*plant, gains)
+    crossings = _Crossings(frequencies.tolist(), phases.tolist(), inside, outside, limit)
+    return ms if stable else math.inf, _margins(stable, mt, [crossings])
+
+
+def margins_of_each_loop(
+    each: Sequence[Opening], gains: Gains, scales: TimeScales, stable: bool
+) -> Margins:
+    """The least margins over the loops, each broken in turn while the others stay closed."""
+    closed = [opening for opening in each if not opening.in_manual]
+    contours = [contour(opening, gains, scales, spare=math.inf) for opening in closed]
+    w = np.unique(
+        np.concatenate([s.imag[(s.real < s.imag) & (s.imag <= end)] for s, end, _ in contours])
+    )
+    fine = np.arange(_SUBDIVISIONS * (len(w) - 1) + 1) / _SUBDIVISIONS
+    w = np.interp(fine, np.arange(len(w)), w)
+
+    def differences(at: Array) -> dict[str, Array]:
+        return {opening.name: opening.return_difference(1j * at)(gains)[0, 0] for opening in closed}
+
+    def loop_gains(at: Array) -> Array:
+        found, columns = differences(at), []
+        for name, difference in found.items():
+            own = 1 / inverse(difference).diagonal(0, 1, 2)
+            # Breaking an inner loop also breaks the loop around it.
+            for outer in (opening for opening in closed if opening.encloses == name):
+                own = own * found[outer.name][:, 0]
+            columns.append(own - 1)
+        return np.hstack(columns).T
+
+    with np.errstate(all="ignore"):
+        ends_on_axis = w[-1] >= nyquist_frequency(closed[0]) * (1 - 1e-9)
+        crossings = [
+            _crossings(w, values, lambda at, loop=loop: loop_gains(at)[loop], ends_on_axis)  # type: ignore[misc]
+            for loop, values in enumerate(loop_gains(w))
+        ]
+        mt = max(_complementary_peak(w, matrices) for matrices in differences(w).values())
+    return _margins(stable, mt, crossings)
+
+
+def _complementary_peak(w: Array, difference: Array) -> float:
+    complementary = np.nan_to_num(np.eye(difference.shape[-1]) - inverse(difference))
+    sizes = np.linalg.norm(complementary, 2, axis=(1, 2))
+    return float(1 / troughs(w, 1 / (sizes + 1e-100)).min())
+
+
+def _crossings(
+    w: Array, values: Array, loop_gain: Callable[[Array], Array], ends_on_axis: bool
+) -> _Crossings:
+    """The crossings of a curve that has `values` at the frequencies `w`."""
+
+    def where_it_changes(side: Callable[[Array], Array]) -> tuple[Array, Array]:
+        gaps = np.flatnonzero(np.diff(side(values)))
+        low, high, first = w[gaps], w[gaps + 1], side(values[gaps])
+        for _ in range(_BISECTIONS if len(gaps) else 0):
+            middle = (low + high) / 2
+            before = side(loop_gain(middle)) == first
+            low, high = np.where(before, middle, low), np.where(before, high, middle)
+        return low, loop_gain(low) if len(gaps) else values[:0]
+
+    frequencies, on_circle = where_it_changes(lambda found: abs(found) > 1)
+    _, on_axis = where_it_changes(lambda found: found.imag > 0)
+    on_axis = np.concatenate([on_axis, values[[0, -1]]])
+    sizes = -on_axis.real[abs(on_axis.imag) < -_ON_AXIS * on_axis.real]
+    inside = sizes[sizes < 1].max(initial=0.0)
+    outside = sizes[(sizes >= 1) & (sizes < _UNBOUNDED)].min(initial=math.inf)
+    beyond = 0.0 if ends_on_axis else float(abs(values[-1]))
+    phases = np.angle(-on_circle) - math.pi
+    return _Crossings(frequencies.tolist(), phases.tolist(), float(inside), float(outside), beyond)
+
+
+def _margins(stable: bool, mt: float, loops: Sequence[_Crossings]) -> Margins:
+    crossovers = [w for loop in loops for w in loop.frequencies]
+    spare = [phase + math.pi for loop in loops for phase in loop.phases]
+    inside, outside = max(loop.inside for loop in loops), min(loop.outside for loop in loops)
+    rising = tuple(sorted(crossovers))
     if not stable:
         angle = -abs(math.degrees(min(spare, default=math.inf)))
-        return Analysis(
-            False, math.inf, math.inf, 1 / outside, 1 / outside, angle, 0.0, crossings, *given
-        )
-    angle = min((abs(math.remainder(a, math.tau)) for a in spare), default=math.inf)
-    delay = min((a % math.tau / w for a, w in zip(spare, crossings, strict=True)), default=math.inf)
+        return Margins(math.inf, 1 / outside, 1 / outside, angle, 0.0, rising)
+    angle = min((abs(math.remainder(lag, math.tau)) for lag in spare), default=math.inf)
+    delays = [lag % math.tau / w for lag, w in zip(spare, crossovers, strict=True)]
     # A gain that is still above one at high frequency cannot take any delay at all.
-    delay = 0.0 if abs(limit) >= 1 else delay
+    if any(abs(loop.at_infinity) >= 1 for loop in loops):
+        delays.append(0.0)
     upper = 1 / inside if inside else math.inf
-    return Analysis(True, ms, mt, upper, 1 / outside, math.degrees(angle), delay, crossings, *given)
+    delay = min(delays, default=math.inf)
+    return Margins(mt, upper, 1 / outside, math.degrees(angle), delay, rising)

@@ -1,97 +1,128 @@
-"""The loop gain of several loops at once, or of a digital one, cut at the measurements."""
+"""Open a system's loops at the measurements, to get the loop gain L whose margins matter.
+
+One loop has one *opening*. A cascade has its outer loop's, with the inner loop closed, and its
+inner loop's. Interacting loops have a matrix L of all together, and each loop's with the others
+in manual. The sensitivity is S = (I + L)^-1, and I + L is the *return difference*.
+"""
 
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, singledispatch
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from pidlab.analysis.sampled import responder
-from pidlab.plants import Array, Factors
-from pidlab.plants.system import Network
+from pidlab.compiled import Array
+from pidlab.controllers.gains import Gains
+from pidlab.controllers.law import backward_difference, transfer
+from pidlab.plants import Cascade, Factors, System, TransferMatrix
 
-Closure = Callable[[list[Array], Array, Array], Array]
+Combine: TypeAlias = Callable[[list[Array], Gains, Array], Array]
+"""Forms L from the plants' responses, the gains, and the values of s that the controllers see."""
 
 
-class Cut:
-    """A square loop gain L for a batch of networks, under the controllers listed in `loops`.
+@dataclass(frozen=True, eq=False)
+class Opening:
+    """A square loop gain L for a batch of systems, under the controllers listed in `loops`.
 
-    `close` forms L from the responses of `plants` and from each controller's responses to its
-    measurement and to its set-point. `unstable` counts L's poles in the right half-plane.
+    Attributes:
+        plants: The batches of plants that `combine` needs.
+        unstable_poles: For each system, how many poles L has in the right half-plane.
+        in_manual: Whether this is a loop as it runs when the others are in manual.
+        encloses: The name of an opening that is closed inside this one.
     """
 
-    def __init__(
-        self,
-        plants: list[Factors],
-        close: Closure,
-        unstable: Array,
-        loops: list[int],
-        sample_time: float | None,
-    ) -> None:
-        self.plants, self.close, self.unstable = plants, close, unstable
-        self.loops, self.sample_time = loops, sample_time
+    name: str
+    plants: list[Factors]
+    combine: Combine
+    unstable_poles: Array
+    loops: list[int]
+    sample_time: float | None
+    in_manual: bool = False
+    encloses: str | None = None
 
-    def take(self, which: Any) -> "Cut":
+    @property
+    def size(self) -> int:
+        return len(self.unstable_poles)
+
+    @property
+    def simple(self) -> bool:
+        """Whether L is one continuous PID times one plant, which compiled code can sweep."""
+        return self.sample_time is None and len(self.plants) == 1
+
+    def take(self, which: Any) -> "Opening":
+        """The same for some of the systems."""
         plants = [part.take(which) for part in self.plants]
-        return Cut(plants, self.close, self.unstable[which], self.loops, self.sample_time)
+        return replace(self, plants=plants, unstable_poles=self.unstable_poles[which])
 
     @cached_property
     def _responders(self) -> list[Callable[[Array], Array]]:
         return [responder(part, self.sample_time) for part in self.plants]
 
-    def at(self, s: Array) -> Callable[[Array], Array]:
-        """From gains (rows, controllers, 6) to I + L, (plants, rows, frequencies, n, n)."""
+    def return_difference(self, s: Array) -> Callable[[Gains], Array]:
+        """From gains to I + L at `s`, of shape (systems, candidates, frequencies, loops, loops)."""
         responses = [respond(s)[:, None] for respond in self._responders]
-        # The digital controller differences backwards.
-        rate = (
-            s if self.sample_time is None else -np.expm1(-s * self.sample_time) / self.sample_time
-        )
-
-        def difference(gains: Array) -> Array:
-            kp, ki, kd, tf, b, c = gains.T[..., None]
-            integral, derivative = ki / rate, kd * rate / (tf * rate + 1)
-            paths = kp + integral + derivative, b * kp + integral + c * derivative
-            return self.close(responses, *paths) + np.eye(len(self.loops))
-
-        return difference
+        seen = s if self.sample_time is None else backward_difference(s, self.sample_time)
+        return lambda gains: self.combine(responses, gains, seen) + np.eye(len(self.loops))
 
 
-def cuts(network: Network, plants: list[Factors], sample_time: float | None) -> dict[str, Cut]:
-    """The whole of a network first, and then each loop that can run with the others in manual."""
-
-    def cut(parts: list[Factors], close: Closure, owners: list[int], loops: list[int]) -> Cut:
-        unstable = sum((plants[k].poles.real > 0).sum(axis=1) for k in owners)
-        return Cut(parts, close, np.asarray(unstable), loops, sample_time)
-
-    alone = {
-        network.names[i]: cut([plants[k]], partial(_one, i), [k], [i])
-        for i, k in enumerate(network.own)
-    }
-    if network.wiring == "cascade":
-        outer, inner = plants
-        zeros, poles = (np.hstack(pair) for pair in zip(outer[:2], inner[:2], strict=True))
-        both = Factors(zeros, poles, outer.gain * inner.gain, outer.delay + inner.delay)
-        return alone | {"Outer": cut([both, inner], _outer, [0], [0])}
-    if len(alone) == 1:
-        return alone
-    whole = cut(plants, partial(_matrix, network), network.own, list(range(len(alone))))
-    return {"All loops": whole} | {f"{name} alone": found for name, found in alone.items()}
+@singledispatch
+def openings(system: System, plants: list[Factors], sample_time: float | None) -> list[Opening]:
+    """Every opening of `system`, for the batch whose parts are `plants`. The whole comes first."""
+    return [_alone(system, plants, sample_time, 0)]
 
 
-def _one(loop: int, responses: list[Array], feedback: Array, _: Array) -> Array:
-    return np.asarray(responses[0] * feedback[loop])[..., None, None]
+@openings.register
+def _of_cascade(system: Cascade, plants: list[Factors], sample_time: float | None) -> list[Opening]:
+    outer, inner = (_alone(system, plants, sample_time, loop) for loop in (0, 1))
+    both = plants[0].in_series(plants[1])
+    return [replace(outer, plants=[both, plants[1]], combine=_outer, encloses=inner.name), inner]
 
 
-def _outer(responses: list[Array], feedback: Array, following: Array) -> Array:
+@openings.register
+def _of_matrix(
+    system: TransferMatrix, plants: list[Factors], sample_time: float | None
+) -> list[Opening]:
+    loops = list(range(system.setpoints))
+    each = [_alone(system, plants, sample_time, loop) for loop in loops]
+    unstable = np.sum([opening.unstable_poles for opening in each], axis=0)
+    whole = Opening("All loops", plants, partial(_matrix, system), unstable, loops, sample_time)
+    return [whole, *(replace(one, name=f"{one.name} alone", in_manual=True) for one in each)]
+
+
+def _alone(system: System, plants: list[Factors], sample_time: float | None, loop: int) -> Opening:
+    plant = plants[system.loop_parts[loop]]
+    unstable = (plant.poles.real > 0).sum(axis=1)
+    return Opening(system.names[loop], [plant], partial(_one, loop), unstable, [loop], sample_time)
+
+
+def _feedback(gains: Gains, loop: int, s: Array) -> Array:
+    """A controller's response to its measurement, of shape (candidates, frequencies)."""
+    kp, ki, kd, tf, _, _ = gains.table[:, loop].T[..., None]
+    return np.asarray(transfer(kp, ki, kd, tf, s))
+
+
+def _following(gains: Gains, loop: int, s: Array) -> Array:
+    """Its response to its set-point."""
+    kp, ki, kd, tf, b, c = gains.table[:, loop].T[..., None]
+    return np.asarray(transfer(b * kp, ki, c * kd, tf, s))
+
+
+def _one(loop: int, responses: list[Array], gains: Gains, s: Array) -> Array:
+    return np.asarray(responses[0] * _feedback(gains, loop, s))[..., None, None]
+
+
+def _outer(responses: list[Array], gains: Gains, s: Array) -> Array:
     both, inner = responses
-    return np.asarray(both * following[1] * feedback[0] / (1 + inner * feedback[1]))[
-        ..., None, None
-    ]
+    closed_inner = both * _following(gains, 1, s) / (1 + inner * _feedback(gains, 1, s))
+    return np.asarray(closed_inner * _feedback(gains, 0, s))[..., None, None]
 
 
-def _matrix(network: Network, responses: list[Array], feedback: Array, _: Array) -> Array:
-    scales = network.scales
-    found = np.zeros((len(responses[0]), *feedback.shape[1:], len(scales), len(scales)), complex)
-    for (i, j), response in zip(network.routes, responses, strict=True):
+def _matrix(system: System, responses: list[Array], gains: Gains, s: Array) -> Array:
+    scales, loops = system.scales, system.setpoints
+    feedback = [_feedback(gains, loop, s) for loop in range(loops)]
+    found = np.zeros((len(responses[0]), len(gains), len(s), loops, loops), complex)
+    for (i, j), response in zip(system.routes, responses, strict=True):
         found[..., i, j] = response * feedback[j] * (scales[j] / scales[i])
     return found

@@ -32,7 +32,7 @@ def has_poles(plant: Any) -> bool:
 
 def _linearised(plant: Any, level: Any) -> tuple[Array, Array]:
     if isinstance(plant, BenchmarkPlant):
-        return plant.linearised(level)
+        return plant.polynomials_about(level)
     if not has_poles(plant):
         raise InputError(f"Poles need a linear or benchmark plant, not {type(plant).__name__}.")
     factors = plant.factors

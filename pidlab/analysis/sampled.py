@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pidlab.plants import Array, Factors
+from pidlab.plants.factors import MixedFactors
 
 
 def responder(plants: Factors, sample_time: float | None) -> Callable[[Array], Array]:
@@ -15,6 +16,8 @@ def responder(plants: Factors, sample_time: float | None) -> Callable[[Array], A
     """
     if sample_time is None:
         return lambda s: plants.response(s / 1j)
+    if isinstance(plants, MixedFactors):
+        return _mixed_responder(plants, sample_time)
     from scipy.linalg import expm
 
     # A chain of first-order lags, behind a state that holds the input. Time is in samples.
@@ -38,5 +41,17 @@ def responder(plants: Factors, sample_time: float | None) -> Callable[[Array], A
             gap = np.expm1(turn) - np.expm1(poles[:, i - 1, None])
             states[:, i] = (moved[:, i, None, :i] @ states[:, :i])[:, 0] / gap
         return np.asarray((output @ states)[:, 0] * np.exp(-whole[:, None] * turn))
+
+    return respond
+
+
+def _mixed_responder(plants: MixedFactors, sample_time: float) -> Callable[[Array], Array]:
+    each = [(rows, responder(alike, sample_time)) for rows, alike in plants.by_order()]
+
+    def respond(s: Array) -> Array:
+        found = np.empty((plants.size, len(s)), complex)
+        for rows, respond_alike in each:
+            found[rows] = respond_alike(s)
+        return found
 
     return respond

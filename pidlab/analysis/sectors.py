@@ -1,4 +1,4 @@
-"""Check Ms over a whole range of gains and delays in one sweep.
+"""Check the limit on Ms over a whole range of gains and delays in one sweep, for many loops.
 
 At one frequency, the loop's values over those ranges fill a sector of a ring. If one of the
 loops is stable and no sector comes near -1, they are all stable, with that margin.
@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from pidlab.analysis.loop_gain import Loop, bend, close, rational, span, square
+from pidlab.analysis.loop_gain import LoopGain, loop_gain, rate_of_change, rational, span, square
 from pidlab.analysis.stability import crossovers, is_stable
-from pidlab.analysis.sweep import _peaks
+from pidlab.analysis.sweep import nyquist_peaks
 from pidlab.compiled import kernel, step
 from pidlab.plants import Array
 
@@ -20,7 +20,7 @@ _MARGIN = 1e-3
 
 
 @step
-def keeps_clear(loop: Loop, weakest: float, shortest: float, distance: float) -> bool:
+def keeps_clear(loop: LoopGain, weakest: float, shortest: float, distance: float) -> bool:
     """Whether a strictly proper loop with an integrator stays `distance` away from -1.
 
     Its gain may fall to the share `weakest` of what it is, and its delay to `shortest`.
@@ -28,7 +28,7 @@ def keeps_clear(loop: Loop, weakest: float, shortest: float, distance: float) ->
     (low, high), longest = span(loop), loop[3]
     w = low * weakest / 4
     while True:
-        value, change = rational(loop, w), bend(loop, w)
+        value, change = rational(loop, w), rate_of_change(loop, w)
         size = math.sqrt(square(value))
         if not size >= 1 - distance and not w <= 2 * high:
             return True
@@ -59,19 +59,19 @@ def robust_loops(poles: Array, delay: Array, scales: Array, limits: Array, gains
         weak, strong, short, long = scales[i]
         lags = poles.shape[1] if poles[i, 1, 0] != poles[i, 2, 0] else 1 + (strong * long > 1)
         # Most misses show early in a sweep, so stability and the exact Ms come last.
-        nominal = close(zeros, poles[i, 0], -poles[i, 0, 0].real, delay[i], gains[i])
+        nominal = loop_gain(zeros, poles[i, 0], -poles[i, 0, 0].real, delay[i], gains[i])
         kept = keeps_clear(nominal, 1.0, delay[i], 1 / limits[i, 0])
         for swept in range(2):
             for lag in range(1, lags):
                 if kept:
                     gain, distance = -strong * poles[i, lag, 0].real, 1 / limits[i, 1] + _MARGIN
-                    loop = close(zeros, poles[i, lag], gain, long * delay[i], gains[i])
+                    loop = loop_gain(zeros, poles[i, lag], gain, long * delay[i], gains[i])
                     if swept:
                         kept = is_stable(loop, crossovers(loop), 0.0)
                     else:
                         kept = keeps_clear(loop, weak / strong, short * delay[i], distance)
         if kept:
-            crossings, ms = crossovers(nominal), _peaks(nominal, False)[0]
+            crossings, ms = crossovers(nominal), nyquist_peaks(nominal, False)[0]
             if len(crossings) and is_stable(nominal, crossings, 0.0) and ms <= limits[i, 0]:
                 found[i, 0], found[i, 1] = ms, crossings[-1]
     return found

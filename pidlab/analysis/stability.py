@@ -1,4 +1,4 @@
-"""Decide stability with the exact delay, by the argument principle.
+"""Decide whether one continuous loop is stable, with the exact delay, by the argument principle.
 
 The closed loop's poles are the zeros of `D + N exp(-Ls)`. Where the loop gain is below one, the
 phase of that sum stays within a quarter turn of the phase of `D`, and where it is above one, of
@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from pidlab.analysis.loop_gain import (
-    Loop,
+    LoopGain,
     at_infinity,
     at_zero,
-    bend,
-    close,
+    loop_gain,
     phase,
+    rate_of_change,
     rational,
     span,
     square,
@@ -27,7 +27,7 @@ from pidlab.plants import Array, Factors
 
 
 @step
-def crossovers(loop: Loop) -> Array:
+def crossovers(loop: LoopGain) -> Array:
     """Every frequency at which |L| passes one, rising."""
     found, count = np.empty(2 * (len(loop[0]) + len(loop[1])) + 2), 0
     low, high = span(loop)
@@ -42,12 +42,12 @@ def crossovers(loop: Loop) -> Array:
         w += stride
         # Step as far as the gain could move without reaching one.
         reach = 0.03 + min(0.15 * abs(math.log(size + 1e-300)), 0.6)
-        stride = reach / bend(loop, w) if w < 8 * high else 30 * w
+        stride = reach / rate_of_change(loop, w) if w < 8 * high else 30 * w
     return found[:count]
 
 
 @step
-def _cross(loop: Loop, low: float, high: float, above: bool) -> float:
+def _cross(loop: LoopGain, low: float, high: float, above: bool) -> float:
     while high > low * 1.001:
         middle = math.sqrt(low * high)
         if (square(rational(loop, middle)) > 1) == above:
@@ -59,7 +59,7 @@ def _cross(loop: Loop, low: float, high: float, above: bool) -> float:
 
 
 @step
-def is_stable(loop: Loop, crossings: Array, warp: float) -> bool:
+def is_stable(loop: LoopGain, crossings: Array, warp: float) -> bool:
     """Whether the closed loop is stable.
 
     With `warp`, the loop is a sampled one after the bilinear map, and `warp` is half its step.
@@ -96,7 +96,7 @@ def _stable(
 ) -> Array:
     found = np.empty(len(gain), np.bool_)
     for i in range(len(gain)):
-        loop = close(zeros[i], poles[i], gain[i], delay[i], pid)
+        loop = loop_gain(zeros[i], poles[i], gain[i], delay[i], pid)
         found[i] = is_stable(loop, crossovers(loop), warp)
     return found
 

@@ -1,4 +1,4 @@
-"""Sweep the Nyquist curve, with the exact delay, for its peaks and margins."""
+"""Ms and the margins of one continuous loop, by following its Nyquist curve in compiled code."""
 
 import math
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from pidlab.analysis.loop_gain import (
-    Loop,
+    LoopGain,
     at_infinity,
     at_zero,
-    bend,
-    close,
+    loop_gain,
     phase,
+    rate_of_change,
     rational,
     response,
     span,
@@ -22,7 +22,15 @@ from pidlab.compiled import kernel, step
 from pidlab.plants import Array, Factors
 
 _STRIDE = 0.25
+"""About how far the logarithm of L moves between two frequencies: too little to hide a peak."""
+
 _SPINNING = 400.0
+"""A delay that turns L this many times faster than its size changes will meet its worst phase."""
+
+_NEAR_RECORD = 0.7
+"""Below this share of the size that would set a new peak, L is not followed closely."""
+
+_SECTIONS, _BISECTIONS = 16, 28  # They leave a peak or a crossing right to about eight figures.
 _GOLDEN = (3 - math.sqrt(5)) / 2
 
 
@@ -33,17 +41,17 @@ def _inverse_peak(value: complex, complementary: bool) -> float:
 
 
 @step
-def _point(loop: Loop, w: float, spinning: bool) -> complex:
+def _point(loop: LoopGain, w: float, spinning: bool) -> complex:
     """L(jw). Where the delay spins far faster than the gain moves, its worst phase."""
     return complex(-abs(rational(loop, w))) if spinning else response(loop, w)
 
 
 @step
-def _deepest(loop: Loop, low: float, high: float, spinning: bool, complementary: bool) -> float:
+def _deepest(loop: LoopGain, low: float, high: float, spinning: bool, complementary: bool) -> float:
     """The least `_inverse_peak` between two frequencies, by golden section."""
     inner = low + _GOLDEN * (high - low)
     least = _inverse_peak(_point(loop, inner, spinning), complementary)
-    for _ in range(16):
+    for _ in range(_SECTIONS):
         trial = inner + _GOLDEN * (high - inner)
         value = _inverse_peak(_point(loop, trial, spinning), complementary)
         if value < least:
@@ -54,10 +62,10 @@ def _deepest(loop: Loop, low: float, high: float, spinning: bool, complementary:
 
 
 @step
-def _on_real_axis(loop: Loop, low: float, high: float) -> float:
+def _on_real_axis(loop: LoopGain, low: float, high: float) -> float:
     """L where it crosses the real axis between two frequencies, or 0 if it only jumps."""
     rising = response(loop, low).imag < 0
-    for _ in range(28):
+    for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         value = response(loop, middle)
         if (value.imag < 0) == rising:
@@ -68,7 +76,7 @@ def _on_real_axis(loop: Loop, low: float, high: float) -> float:
 
 
 @step
-def _peaks(loop: Loop, everything: bool) -> tuple[float, float, float, float]:
+def nyquist_peaks(loop: LoopGain, everything: bool) -> tuple[float, float, float, float]:
     """Ms and, with `everything`, Mt and the sizes of L nearest one on the negative real axis."""
     delay, (low, high), (static, integrators) = loop[3], span(loop), at_zero(loop)
     limit = max(min(at_infinity(loop), 1e100), -1e100)
@@ -89,13 +97,13 @@ def _peaks(loop: Loop, everything: bool) -> tuple[float, float, float, float]:
     was_resolved = True
     while w < high * 100:
         # Follow the delay's turns only where the gain is large enough to set a record.
-        size, change = math.sqrt(square(older)), bend(loop, w)
+        size, change = math.sqrt(square(older)), rate_of_change(loop, w)
         record = 1 - math.sqrt(least[0])
         if everything:
             record = min(record, inside, 1 / (1 + math.sqrt(least[1])))
         spinning = delay > _SPINNING * change
-        resolved = size > 0.7 * record and not spinning
-        if size < 0.7 * record and w > 2 * high and len(loop[1]) > len(loop[0]):
+        resolved = size > _NEAR_RECORD * record and not spinning
+        if size < _NEAR_RECORD * record and w > 2 * high and len(loop[1]) > len(loop[0]):
             break
         w += (2 if size > 8 else 1) * _STRIDE / (change + delay * resolved)
         value = _point(loop, w, spinning)
@@ -119,9 +127,9 @@ def _peaks(loop: Loop, everything: bool) -> tuple[float, float, float, float]:
 def _sensitivity_peaks(zeros: Array, poles: Array, gain: Array, delay: Array, pid: Array) -> Array:
     found = np.full(len(gain), math.inf)
     for i in range(len(gain)):
-        loop = close(zeros[i], poles[i], gain[i], delay[i], pid)
+        loop = loop_gain(zeros[i], poles[i], gain[i], delay[i], pid)
         if is_stable(loop, crossovers(loop), 0.0):
-            found[i] = _peaks(loop, False)[0]
+            found[i] = nyquist_peaks(loop, False)[0]
     return found
 
 
@@ -134,8 +142,8 @@ def sensitivity_peaks(plants: Factors, gains: Any) -> Array:
 def sweep(
     zeros: Array, poles: Array, gain: Array, delay: Array, pid: Array
 ) -> tuple[bool, tuple[float, float, float, float], float, Array, Array]:
-    """For the first plant: stability, `_peaks`, L at infinity, the crossovers and their phases."""
-    loop = close(zeros[0], poles[0], gain[0], delay[0], pid)
+    """For the first plant: stability, `nyquist_peaks`, L at infinity, crossovers, their phases."""
+    loop = loop_gain(zeros[0], poles[0], gain[0], delay[0], pid)
     crossings = crossovers(loop)
     static, integrators = at_zero(loop)
     start = -math.pi / 2 * integrators - math.pi * (static < 0)
@@ -144,4 +152,4 @@ def sweep(
     for i, w in enumerate(crossings):
         phases[i] = start + phase(loop[0], w) - phase(loop[1], w) - w * loop[3]
     stable = is_stable(loop, crossings, 0.0)
-    return stable, _peaks(loop, True), at_infinity(loop), crossings, phases
+    return stable, nyquist_peaks(loop, True), at_infinity(loop), crossings, phases

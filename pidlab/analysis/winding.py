@@ -1,4 +1,4 @@
-"""Stability and the peak of the sensitivity of a `Cut`, by the generalised Nyquist criterion.
+"""Stability and Ms of a digital loop or of several loops, by the generalised Nyquist criterion.
 
 The closed loop is stable if det(I + L) makes half a turn for each unstable pole of L as the
 frequency rises, along a line just right of the imaginary axis. Delays are exact. The line is
@@ -7,108 +7,141 @@ L is too small to turn the determinant or to set a new peak.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from pidlab.analysis.openings import Cut
-from pidlab.analysis.sweep import sensitivity_peaks
-from pidlab.plants import Array
-from pidlab.simulation.time_scales import Pace
+from pidlab.analysis.openings import Opening
+from pidlab.compiled import Array
+from pidlab.controllers.gains import Gains
+from pidlab.simulation.time_scales import TimeScales
 
 _CHANGE = 0.25
-_TURN = 0.2
-"""Radians of a delay's phase between two frequencies."""
-_MAX_TURNS = 600.0
+"""The most that I + L may change between neighbours, relative to itself: far from a half turn."""
+
+_TURN, _MAX_TURN = 0.2, 600.0
+"""Radians of a delay's phase between two frequencies, and in all, which bounds the work."""
+
+_REFINEMENTS, _MAX_FREQUENCIES = 40, 30_000
+"""A curve that these do not resolve passes through -1 as near as matters: it counts as unstable."""
+
+_PEAK_REFINEMENTS = 2
+"""How often the grid is halved about the peak, where its parabola then holds to about 1e-4."""
+
 _CHUNK = 32
+"""Systems that share a grid. More would each pay for the others' refinements."""
+
+_POINTS_IN_A_DECADE = 25
+_BELOW, _ABOVE = 50, 100  # How far the grid reaches past the loop's corner frequencies.
+
+_SHIFT = 1e-5
+"""How far right of the axis the line runs, to pass integrators, beside the lowest frequency."""
+
 _AROUND = np.array([-8, -4, -2, -1, -0.5, 0, 0.5, 1, 2, 4, 8])
+"""Extra frequencies about a resonance, in units of its width."""
+
+_OFFSET = 0.1
+"""At s = 0, a loop with an integral has S = 0. Above this, its integral has no effect."""
 
 
-def peaks(cut: Cut, gains: Array, pace: Pace) -> Array:
-    """For each plant, the peak of the largest singular value of S. Infinite where unstable."""
-    if cut.sample_time is None and len(cut.plants) == 1:
-        return sensitivity_peaks(cut.plants[0], gains[cut.loops[0]])
-    count = len(cut.unstable)
-    parts = [cut.take(slice(i, i + _CHUNK)) for i in range(0, count, _CHUNK)]
+class Contour(NamedTuple):
+    """Complex frequencies `s` that resolve L up to `end`, and each system's largest L beyond."""
+
+    s: Array
+    end: float
+    tail: Array
+
+
+def winding_peaks(opening: Opening, gains: Gains, scales: TimeScales) -> Array:
+    """For each system, the peak of the largest singular value of S. Infinite where unstable."""
+    chunks = [opening]
+    if opening.size > _CHUNK:
+        chunks = [opening.take(slice(i, i + _CHUNK)) for i in range(0, opening.size, _CHUNK)]
     with np.errstate(all="ignore"):
-        return np.concatenate(
-            [_peaks(part, gains, pace) for part in (parts if parts[1:] else [cut])]
-        )
+        return np.concatenate([_peaks(chunk, gains, scales) for chunk in chunks])
 
 
-def _peaks(cut: Cut, gains: Array, pace: Pace) -> Array:
-    s, end, tail = contour(cut, gains, pace)
+def _peaks(opening: Opening, gains: Gains, scales: TimeScales) -> Array:
+    s, end, tail = contour(opening, gains, scales)
     s = s[s.imag <= end]
-    difference = cut.at(s)(gains[None])[:, 0]
-    for refinement in range(40):
-        sensitivity = _inverse(difference)
+    difference = opening.return_difference(s)(gains)[:, 0]
+    for refinement in range(_REFINEMENTS):
+        sensitivity = inverse(difference)
         change = _norm(sensitivity[:, :-1] @ np.diff(difference, axis=1))
         coarse = np.asarray((change > _CHANGE).any(axis=0))
-        if refinement < 2:
+        if refinement < _PEAK_REFINEMENTS:
             nearest = distances(difference).argmin(axis=1)
             coarse[np.clip([nearest - 1, nearest], 0, len(coarse) - 1)] = True
-        if not coarse.any() or len(s) > 30_000:
+        if not coarse.any() or len(s) > _MAX_FREQUENCIES:
             break
         after = np.flatnonzero(coarse) + 1
         middles = (s[after - 1] + s[after]) / 2
-        difference = np.insert(difference, after, cut.at(middles)(gains[None])[:, 0], axis=1)
-        s = np.insert(s, after, middles)
+        between = opening.return_difference(middles)(gains)[:, 0]
+        difference, s = np.insert(difference, after, between, axis=1), np.insert(s, after, middles)
     determinant = np.linalg.det(difference)
     turned = np.angle(determinant[:, 1:] / determinant[:, :-1]).sum(axis=1)
-    if end < _nyquist(cut):
+    if end < nyquist_frequency(opening):
         turned -= np.angle(np.linalg.eigvals(np.nan_to_num(difference[:, -1]))).sum(axis=1)
-    stable = (abs(turned - math.pi * cut.unstable) < 1) & (change <= _CHANGE).all(axis=1)
+    stable = abs(turned - math.pi * opening.unstable_poles) < 1
+    stable &= (change <= _CHANGE).all(axis=1)
     # An integral that cannot remove an offset leaves a closed-loop pole at the origin.
-    stable &= (abs(sensitivity[:, 0, gains[cut.loops, 1] != 0]) < 0.1).all(axis=(1, 2))
+    with_integral = gains.ki[0, opening.loops] != 0
+    stable &= (abs(sensitivity[:, 0, with_integral]) < _OFFSET).all(axis=(1, 2))
     nearest = np.minimum(troughs(s.imag, distances(difference)).min(axis=1), 1 - tail)
     return np.where(stable & (nearest > 0), 1 / nearest, math.inf)
 
 
-def contour(cut: Cut, gains: Array, pace: Pace, spare: float = 1.0) -> tuple[Array, float, Array]:
-    """Frequencies s that resolve each plant up to an end, and how large L can be beyond it.
+def contour(opening: Opening, gains: Gains, scales: TimeScales, spare: float = 1.0) -> Contour:
+    """The frequencies at which to look at L under one candidate's `gains`.
 
     Past the end, which lies `spare` times further than needed, delays' turns are not followed.
     """
-    roots = np.concatenate([np.hstack(part[:2]).ravel() for part in cut.plants])
-    delay = len(cut.loops) * max(part.delay.max() for part in cut.plants) + (cut.sample_time or 0)
-    filters = 1 / gains[gains[:, 3] > 0, 3]
-    marks = np.concatenate([abs(roots[roots != 0]), filters, [1 / pace.slow, 1 / pace.fast]])
-    high = min(100 * marks.max(), _nyquist(cut))
-    low = min(marks.min(), high) / 50
-    ringing = np.unique(roots[roots.imag > 2 * abs(roots.real)])
-    widths = np.maximum(abs(ringing.real), 1e-5 * low)
+    roots = np.concatenate([np.hstack([part.zeros, part.poles]).ravel() for part in opening.plants])
+    roots = roots[abs(roots) > 0]
+    longest_delay = max(part.delay.max() for part in opening.plants)
+    delay = len(opening.loops) * longest_delay + (opening.sample_time or 0)
+    corners = np.concatenate(
+        [abs(roots), 1 / gains.tf[gains.tf > 0], [1 / scales.slow, 1 / scales.fast]]
+    )
+    high = min(_ABOVE * corners.max(), nyquist_frequency(opening))
+    low = min(corners.min(), high) / _BELOW
+    shift, ringing = _SHIFT * low, np.unique(roots[roots.imag > 2 * abs(roots.real)])
     w = np.concatenate(
         [
             [0.0],
-            np.geomspace(1e-6 * low, low, 40, endpoint=False),
-            np.geomspace(low, high, math.ceil(25 * math.log10(high / low))),
-            (ringing.imag[:, None] + widths[:, None] * _AROUND).ravel(),
+            np.geomspace(shift / 10, low, 40, endpoint=False),  # Around the integrators.
+            np.geomspace(low, high, math.ceil(_POINTS_IN_A_DECADE * math.log10(high / low))),
+            (ringing.imag[:, None] + np.maximum(abs(ringing.real), shift)[:, None] * _AROUND).flat,
         ]
     )
-    w, shift = np.unique(w[(w >= 0) & (w <= high)]), 1e-5 * low
-    difference = cut.at(shift + 1j * w)(gains[None])[:, 0]
-    size = _norm(difference - np.eye(len(cut.loops)))
+    w = np.unique(w[(w >= 0) & (w <= high)])
+    difference = opening.return_difference(shift + 1j * w)(gains)[:, 0]
+    size = _norm(difference - np.eye(len(opening.loops)))
+    # Well within what the peak so far leaves, L can set no new one; below a half, it cannot turn.
     harmless = np.clip(0.8 * (1 - distances(difference).min(axis=1)), 0.01, 0.5)
     last = np.flatnonzero((size > harmless[:, None]).any(axis=0)).max(initial=1)
     end = min(spare * w[min(last + 1, len(w) - 1)], high)
-    if delay:
-        end = min(end, _MAX_TURNS / delay)
-        even = np.linspace(0, end, math.ceil(end * delay / _TURN) + 1)
-        # Beyond the end a delay could give L any phase.
-        tail = size[:, w >= end].max(axis=1) * (end < _nyquist(cut))
-        w = np.union1d(w, even)
-        return shift + 1j * w[np.diff(w, append=math.inf) > 1e-9 * w], end, tail
-    return shift + 1j * w, end, np.zeros(len(size))
+    if not delay:
+        return Contour(shift + 1j * w, end, np.zeros(len(size)))
+    end = min(end, _MAX_TURN / delay)
+    # Beyond the end a delay could give L any phase.
+    tail = size[:, w >= end].max(axis=1) * (end < nyquist_frequency(opening))
+    w = np.union1d(w, np.linspace(0, end, math.ceil(end * delay / _TURN) + 1))
+    distinct = np.diff(w, append=math.inf) > 1e-9 * w
+    return Contour(shift + 1j * w[distinct], end, tail)
 
 
-def _nyquist(cut: Cut) -> float:
-    return math.pi / cut.sample_time if cut.sample_time else math.inf
+def nyquist_frequency(opening: Opening) -> float:
+    """Half the sampling rate, past which a digital loop's response only repeats."""
+    return math.pi / opening.sample_time if opening.sample_time else math.inf
 
 
 def _norm(matrices: Array) -> Array:
     return np.asarray(np.sqrt((matrices.real**2 + matrices.imag**2).sum(axis=(-1, -2))))
 
 
-def _inverse(matrices: Array) -> Array:
+def inverse(matrices: Array) -> Array:
+    """The inverse of each matrix, which is huge for one that is singular."""
     if matrices.shape[-1] == 1:
         return np.asarray(1 / matrices)
     singular = ~(abs(np.linalg.det(matrices)) > 0)[..., None, None]

@@ -45,6 +45,23 @@ def coefficients(
 
 
 @step
+def transfer(kp: Any, ki: Any, kd: Any, tf: Any, s: Any) -> Any:
+    """The transfer function kp + ki / s + kd s / (tf s + 1), for numbers or arrays.
+
+    It is put over one real denominator, because a complex division is slow.
+    """
+    lag = tf * s + 1
+    below = s * lag
+    above = (kp * s + ki) * lag + kd * s * s
+    return above * below.conjugate() * (1 / (below.real * below.real + below.imag * below.imag))
+
+
+def backward_difference(s: Any, dt: float) -> Any:
+    """What takes the place of s in `transfer` when the law takes a sample every `dt`."""
+    return -np.expm1(-s * dt) / dt
+
+
+@step
 def unlimited_output(p: Rows, x: Rows, setpoint: Lane, measurement: Lane) -> Lane:
     """Take one sample and return the output that the three terms ask for."""
     integral = x[INTEGRAL] + p[ON_ERROR] * (setpoint - measurement)

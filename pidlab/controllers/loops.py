@@ -1,4 +1,4 @@
-"""Several controllers in one law: side by side, in cascade, or with feedforward."""
+"""Run several controllers as one: side by side, in cascade, or with a feedforward block."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -50,18 +50,19 @@ class LeadLag:
         return f"LeadLag({', '.join(f'{name}={v:.4g}' for name, v in vars(self).items())})"
 
 
-def wired(wiring: str, laws: Sequence[Law], hold: int) -> Law:
-    """Join one PID law for each controller. Together they take a sample every `hold` steps."""
+def joined(act: Callable[..., None], laws: Sequence[Law], hold: int) -> Law:
+    """Join one PID law for each controller by `act`. They take a sample every `hold` steps."""
     if len(laws) == 1 and hold == 1:
         return laws[0]
     holds = np.full(len(laws[0].parameters), hold)
     table = np.column_stack([holds, *(law.parameters for law in laws)])
-    act = {"parallel": _parallel(len(laws)), "cascade": _cascade, "feedforward": _feedforward}
-    return Law(act[wiring], table, np.zeros((1, STATES * len(laws))))
+    return Law(act, table, np.zeros((1, STATES * len(laws))))
 
 
 @cache
-def _parallel(loops: int) -> Callable[..., None]:
+def side_by_side(loops: int) -> Callable[..., None]:
+    """Controller i holds output i with input i. Row 0 of the parameters is the `hold`."""
+
     @step
     def act(p: Rows, x: Rows, k: int, r: Rows, y: Rows, u: Rows) -> None:
         if k % shared(p[0]) == 0:
@@ -72,7 +73,7 @@ def _parallel(loops: int) -> Callable[..., None]:
 
 
 @step
-def _cascade(p: Rows, x: Rows, k: int, r: Rows, y: Rows, u: Rows) -> None:
+def in_cascade(p: Rows, x: Rows, k: int, r: Rows, y: Rows, u: Rows) -> None:
     """The outer plant's input is the inner plant's output, which passes through here."""
     if k % shared(p[0]) == 0:
         wanted = limited_output(p[1:], x, r[0], y[0])
@@ -81,7 +82,7 @@ def _cascade(p: Rows, x: Rows, k: int, r: Rows, y: Rows, u: Rows) -> None:
 
 
 @step
-def _feedforward(p: Rows, x: Rows, k: int, r: Rows, y: Rows, u: Rows) -> None:
+def with_feedforward(p: Rows, x: Rows, k: int, r: Rows, y: Rows, u: Rows) -> None:
     """The second set-point is the measured load, already delayed."""
     if k % shared(p[0]) == 0:
         before = x[STATES + LAST_OUTPUT]

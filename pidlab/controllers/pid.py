@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from pidlab.controllers.law import transfer
 from pidlab.controllers.limits import OutputLimits
 from pidlab.controllers.realtime import RealtimePID
 from pidlab.errors import InputError, finite, non_negative, positive
@@ -53,7 +54,7 @@ class PID:
     def frequency_response(self, frequencies: Any) -> Array:
         """The complex response from the error to the output, at angular frequencies."""
         s = 1j * np.atleast_1d(frequencies)
-        return np.asarray(self.kp + self.ki / s + self.kd * s / (self.tf * s + 1))
+        return np.asarray(transfer(self.kp, self.ki, self.kd, self.tf, s))
 
     @staticmethod
     def from_ideal(gain: float, ti: float = math.inf, td: float = 0.0, **rest: float) -> "PID":

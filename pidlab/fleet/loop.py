@@ -12,6 +12,7 @@ from pidlab.controllers.gains import FILTER_RATIO
 from pidlab.errors import InputError, finite, non_negative
 from pidlab.fleet.columns import GAINS, MODEL, OF_A_LOG, PRESENT
 from pidlab.plants import FOPDT, Uncertain
+from pidlab.tuning.objective import Equation10
 from pidlab.tuning.result import Tuning
 
 Row = dict[str, Any]
@@ -42,7 +43,7 @@ def tune_row(row: Row, options: dict[str, Any]) -> Row:
         try:
             found |= _against_present(result, row)
         except InputError as error:
-            status = found["status"].replace("ok", "warning:", result.safe)
+            status = "warning:" if result.safe else found["status"]
             found["status"] = f"{status} Not ranked: {error}"
     return found
 
@@ -124,7 +125,7 @@ def _against_present(result: Tuning, row: Row) -> Row:
     present = replace(result, pid=PID(sign * kp, sign * ki, sign * kd, tf))
     if result.cost == math.inf:
         raise InputError("the new gains have no finite cost.")
-    if result.problem.objective is None or bool(ki) == bool(result.pid.ki):
+    if isinstance(result.problem.objective, Equation10) or bool(ki) == bool(result.pid.ki):
         cost = present.cost if present.peaks[1] < math.inf else math.inf
     elif ki:
         raise InputError("the present gains remove an offset, and the new ones leave it.")

@@ -74,7 +74,7 @@ class Fit:
 
     def plot(self) -> Any:
         """Draw the data and the fit, and return the figure."""
-        from pidlab.views.plots import plot_fit
+        from pidlab.views.signals import plot_fit
 
         return plot_fit(self)
 

@@ -14,10 +14,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pidlab.compiled import Lane, Rows, clip, maximum, step, where
-from pidlab.errors import positive
+from pidlab.errors import InputError, positive
 from pidlab.plants.base import Array, Plant, Scenarios
+from pidlab.plants.custom import ODE
 from pidlab.plants.dynamics import Dynamics, Scheme
 from pidlab.plants.ode import runge_kutta
+
+_LONGEST_STEP = 0.01  # s. At the paper's control interval, RK4 agrees with an adaptive solver.
 
 _SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in reversed(range(7)))
 _COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in reversed(range(7)))
@@ -29,6 +32,8 @@ class BenchmarkPlant(Plant):
 
     start: ClassVar[tuple[float, ...]]
     sensors: ClassVar[int] = 1
+    operating_level: ClassVar[float] = 0.0
+    """The output about which `tune`, `analyze` and `simulate` take the plant."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -39,8 +44,25 @@ class BenchmarkPlant(Plant):
         """The step functions and counts that `runge_kutta` needs."""
 
     @abstractmethod
-    def linearised(self, level: Any = 0.0) -> tuple[Array, Array]:
+    def polynomials_about(self, level: Any = 0.0) -> tuple[Array, Array]:
         """Numerators, one for each sensor, and their denominator, about a steady output."""
+
+    def at_rest(self) -> ODE:
+        if self.sensors > 1:
+            raise InputError(
+                f"{type(self).__name__} has {self.sensors} sensors for one actuator, which one PID "
+                "cannot use. train_neural_pid finds a PID for each sensor."
+            )
+        write_rates, states = self.equations()["rates"], len(self.start)
+
+        def rates(x: Array, u: float, **parameters: float) -> list[float]:
+            slopes = [0.0] * states
+            write_rates(list(parameters.values()), x, [u], slopes)
+            return slopes
+
+        rates.__name__ = type(self).__name__
+        guess = [self.operating_level] * states
+        return ODE(rates, guess, setpoint=self.operating_level, **self.parameters)  # type: ignore[arg-type]
 
     def dynamics(
         self, scenarios: Scenarios, dt: float, scheme: Scheme = "hold", *, reveal: bool = False
@@ -53,7 +75,7 @@ class BenchmarkPlant(Plant):
             dt=dt,
             measure=_first_states(outputs),
             outputs=outputs,
-            substeps=math.ceil(dt / 0.01 - 1e-9),
+            substeps=math.ceil(dt / _LONGEST_STEP - 1e-9),
             **self.equations(),
         )
 
@@ -89,11 +111,12 @@ class TwoTanks(BenchmarkPlant):
     pump: float = 0.258
     drain: float = 0.508
     start = (0.0, 0.0)
+    operating_level = 1.5  # The middle of the set-points in the paper's task.
 
     def equations(self) -> dict[str, Any]:
         return {"rates": _tank_rates, "clamp": _tank_floors}
 
-    def linearised(self, level: Any = 0.0) -> tuple[Array, Array]:
+    def polynomials_about(self, level: Any = 0.0) -> tuple[Array, Array]:
         # An empty tank drains infinitely fast, so a tenth of a millimetre stands in for it.
         rate = self.drain / (2 * np.sqrt(np.maximum(level, 0.01)))
         return (self.pump * rate)[..., None, None], np.stack([rate**0, 2 * rate, rate**2], -1)
@@ -151,7 +174,7 @@ class Pendulum(BenchmarkPlant):
     def equations(self) -> dict[str, Any]:
         return {"rates": _pendulum_rates, "clamp": _pendulum_stops, "inputs": 2}
 
-    def linearised(self, level: Any = 0.0) -> tuple[Array, Array]:
+    def polynomials_about(self, level: Any = 0.0) -> tuple[Array, Array]:
         inertia, weight = self.cart * self.length, (self.cart + self.bob) * self.gravity
         numerators = [[self.length, 0, -self.gravity], [-1, 0, 0]]
         return np.array(numerators), np.array([inertia, 0, -weight, 0, 0])
@@ -185,6 +208,6 @@ class Convection(BenchmarkPlant):
     def equations(self) -> dict[str, Any]:
         return {"rates": _convection_rates}
 
-    def linearised(self, level: Any = 0.0) -> tuple[Array, Array]:
+    def polynomials_about(self, level: Any = 0.0) -> tuple[Array, Array]:
         p, square = self.prandtl, self.beta**2
         return np.array([[p * self.beta]]), np.array([1, p + 2, p + 1 + square, 2 * p * square])

@@ -162,7 +162,7 @@ class ODE(NamedPlant):
                 f"loop moves in steps of {dt:.3g}. Replace that fast state by its steady value."
             )
         rows = np.broadcast_arrays(*self._constants(scenarios, point[-1], self.setpoint), point[0])
-        rates, measure = map(as_step, self._equations.program.functions)
+        rates, measure = map(as_step, self._equations.source.functions)
         delay = scenarios["delay"][:, None] - (dt / 2 if scheme == "continuous" else 0.0)
         return runge_kutta(
             rates,

@@ -1,4 +1,4 @@
-"""Plants in the form that the rollout steps, and that form for linear plants."""
+"""Turn a plant into difference equations, which the rollout steps through time."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from pidlab.compiled import Rows, kernel, shared, step
-from pidlab.plants.factors import Array, Factors, distinct
+from pidlab.plants.factors import Array, Factors, MixedFactors, distinct, present
 
 Scheme: TypeAlias = Literal["hold", "continuous", "euler"]
 """How a plant is stepped.
@@ -16,6 +16,9 @@ Scheme: TypeAlias = Literal["hold", "continuous", "euler"]
 out of the delay, so that a continuous controller is followed to second order in the step.
 "euler" is the explicit Euler method.
 """
+
+_SERIES_BELOW = 1e-4
+"""For a smaller exponent, e^a - 1 - a loses more to rounding than its series does to truncation."""
 
 
 class Dynamics(NamedTuple):
@@ -73,9 +76,10 @@ def discretise(plants: Factors, dt: float, scheme: Scheme) -> Dynamics:
     order = plants.poles.shape[1]
     delays = _delays(plants.poles, plants.delay, float(dt), scheme == "continuous")
     integrating = order == 2 and not plants.poles[:, 1].any()
-    if plants.zeros.shape[1] or not (order == 1 or integrating):
+    one_lag = (order == 1 or integrating) and not plants.zeros.shape[1]
+    if isinstance(plants, MixedFactors) or not one_lag:
         advance, states = _advance_matrix, 2 * order + 1
-        parameters = _matrices(plants, dt, scheme)
+        parameters = _matrix_table(plants, dt, scheme)
     else:
         advance, states = (_advance_integrating_lag if integrating else _advance_lag), order
         parameters = _lags(plants.poles, plants.gain, float(dt), scheme == "euler")
@@ -85,7 +89,7 @@ def discretise(plants: Factors, dt: float, scheme: Scheme) -> Dynamics:
 @step
 def _means(a: float) -> tuple[float, float]:
     """(e^a - 1) / a and (e^a - 1 - a) / a^2."""
-    if abs(a) < 1e-4:
+    if abs(a) < _SERIES_BELOW:
         return 1 + a / 2 + a * a / 6, 0.5 + a / 6
     return math.expm1(a) / a, (math.expm1(a) - a) / (a * a)
 
@@ -96,7 +100,7 @@ def _delays(poles: Array, delay: Array, dt: float, without_hold: bool) -> Array:
     steps = np.empty((len(delay), 1))
     for i in range(len(delay)):
         slowest = 1e9
-        for pole in poles[i]:
+        for pole in present(poles[i]):
             slowest = min(slowest, abs(pole) * dt)
         first, second = _means(-slowest)
         steps[i, 0] = delay[i] / dt - (second / first if without_hold else 0.0)
@@ -124,7 +128,19 @@ def _expand(roots: Array, length: int) -> Array:
     return coefficients.real
 
 
+def _matrix_table(plants: Factors, dt: float, scheme: Scheme) -> Array:
+    """The parameters of `_advance_matrix`. A plant of lower order leaves its last states idle."""
+    order = plants.poles.shape[1]
+    matrices = np.zeros((plants.size, order + 1, order + 1))
+    for rows, alike in plants.by_order():
+        own, own_order = _matrices(alike, dt, scheme), alike.poles.shape[1]
+        matrices[rows, : own_order + 1, :own_order] = own[:, :, :-1]
+        matrices[rows, : own_order + 1, -1] = own[:, :, -1]
+    return np.column_stack([np.full(plants.size, order), matrices.reshape(plants.size, -1)])
+
+
 def _matrices(plants: Factors, dt: float, scheme: Scheme) -> Array:
+    """For each plant, the matrix from (state, input) to (output, next state)."""
     from scipy.linalg import expm
 
     poles = distinct(plants.poles) * dt
@@ -143,7 +159,5 @@ def _matrices(plants: Factors, dt: float, scheme: Scheme) -> Array:
     slopes[:, :-1] = sizes[:, :, None] * derivatives[:, 1:]
     moved = np.eye(order + 1) + slopes if scheme == "euler" else expm(slopes)
     output = num[:, None] @ derivatives @ moved
-    table = np.empty((plants.size, 1 + (order + 1) ** 2))
-    table[:, 0], table[:, 1 : order + 2] = order, output[:, 0]
-    table[:, order + 2 :] = moved[:, :-1].reshape(count, -1)
-    return table
+    next_state = np.broadcast_to(moved[:, :-1], (plants.size, order, order + 1))
+    return np.concatenate([output, next_state], axis=1)

@@ -53,7 +53,7 @@ class Equations(NamedTuple):
     Its parameters `q` have rows for the user's, and then the input and output at rest.
     """
 
-    program: PythonSource
+    source: PythonSource
     sizes: Array
     """The least size of each row of a point, which sets the scale where its value is zero."""
 
@@ -76,11 +76,11 @@ class Equations(NamedTuple):
 
     def constants(self, q: list[Any]) -> list[Any]:
         """The rows of parameters that the translated functions read."""
-        return list(on_arrays(self.program.constants)(q))
+        return list(on_arrays(self.source.constants)(q))
 
     def __call__(self, p: list[Any], point: Array) -> Array:
         """Rows of the derivatives, and then the output."""
-        found, (rates, measure) = np.empty_like(point), self.program.functions
+        found, (rates, measure) = np.empty_like(point), self.source.functions
         on_arrays(rates)(p, point, point[-1:], found)
         on_arrays(measure)(p, point, found[-1:])
         return found

@@ -109,7 +109,7 @@ class LinearModel(NamedPlant):
         return [self._built({name: column[i] for name, column in own.items()}) for i in rows]
 
     def polynomials(self, **values: Any) -> tuple[Sequence[Any], Sequence[Any]]:
-        return stacked([plant.polynomials(**plant.parameters) for plant in self._plants(values)])
+        return stacked([plant.polynomials_of(plant.parameters) for plant in self._plants(values)])
 
     def factor(self, scenarios: Scenarios) -> Factors:
         delays = [plant.parameters["delay"] for plant in self._plants(scenarios)]

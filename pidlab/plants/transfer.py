@@ -12,15 +12,19 @@ from pidlab.plants.fopdt import duration, nonzero_gain, sized
 
 MAX_ORDER = 30
 
+_SAME_ROOT = 1e-6
+"""The relative distance within which roots are one. Rounding splits a double root by 1e-8."""
+
 
 @dataclass(frozen=True)
 class TransferFunction(LinearPlant):
     r"""A ratio of polynomials in s, highest power first, followed by a dead time.
 
-    .. math:: G(s) = K \frac{\mathrm{num}(\tau s)}{\mathrm{den}(\tau s)} e^{-Ls}
+    .. math:: G(s) = K \frac{\mathrm{num}(\tau s)}{s^n \, \mathrm{den}(\tau s)} e^{-Ls}
 
     `gain` (K) and `tau` are 1 unless given. They are there for `Uncertain`, where `gain` scales
-    the whole response and `tau` stretches every time constant together.
+    the whole response and `tau` stretches every time constant together. An integrator has no time
+    constant, so the n integrators stand outside den. A factor s of both polynomials cancels.
 
     >>> TransferFunction([1], [1, 3, 3, 1], delay=0.5)
     TransferFunction(num=(1.0,), den=(1.0, 3.0, 3.0, 1.0), delay=0.5, gain=1.0, tau=1.0)
@@ -33,8 +37,11 @@ class TransferFunction(LinearPlant):
     tau: float = field(default=1.0, kw_only=True)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "num", _coefficients("num", self.num))
-        object.__setattr__(self, "den", _coefficients("den", self.den))
+        num, den = _coefficients("num", self.num), _coefficients("den", self.den)
+        while num[-1] == den[-1] == 0:
+            num, den = num[:-1], den[:-1]
+        object.__setattr__(self, "num", num)
+        object.__setattr__(self, "den", den)
         object.__setattr__(self, "delay", duration("delay", self.delay))
         object.__setattr__(self, "gain", nonzero_gain(self.gain))
         object.__setattr__(self, "tau", sized("tau", positive("tau", self.tau)))
@@ -76,8 +83,31 @@ class TransferFunction(LinearPlant):
                 "Choose one pair, as in system[0, 0], or give TransferMatrix(system)."
             )
         if isinstance(system, control.TransferFunction):
-            return cls(system.num[0][0], system.den[0][0], delay)
-        return cls(*state_space_polynomials(system.A, system.B, system.C, system.D.item()), delay)
+            num, den = system.num[0][0], system.den[0][0]
+        else:
+            num, den = state_space_polynomials(system.A, system.B, system.C, system.D.item())
+        return cls(*_without_doubled_poles(num, den), delay)
+
+
+def _without_doubled_poles(num: Any, den: Any) -> tuple[Any, Any]:
+    """Cancel the second copy of a pole that is not stable, which adding two systems leaves.
+
+    It would look like a hidden mode that no controller can stabilise. A pole that cancels
+    altogether is such a mode, and stays.
+    """
+    for zero in np.roots(num):
+        if zero != 0 and zero.real > -_SAME_ROOT * abs(zero) and zero.imag >= 0:
+            copies = abs(np.roots(den) - zero) < _SAME_ROOT * abs(zero)
+            if copies.sum() > 1:
+                factor = np.poly([zero, zero.conjugate()] if zero.imag else [zero]).real
+                num, den = _divided(num, factor), _divided(den, factor)
+    return num, den
+
+
+def _divided(polynomial: Any, factor: Any) -> Any:
+    """The quotient by one of its own factors, with any roots at s = 0 kept exact."""
+    rest = np.trim_zeros(np.asarray(polynomial, float), "b")
+    return np.pad(np.polydiv(rest, factor)[0], (0, len(polynomial) - len(rest)))
 
 
 def state_space_polynomials(

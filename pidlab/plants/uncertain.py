@@ -9,19 +9,25 @@ import numpy as np
 
 from pidlab.errors import InputError, one_of, whole
 from pidlab.plants.base import Plant, Scenarios
-from pidlab.plants.factors import Array
+from pidlab.plants.dynamics import Dynamics, Scheme
+from pidlab.plants.factors import Array, Factors
 from pidlab.plants.fopdt import FOPDT
 from pidlab.plants.sobol import sobol
 from pidlab.plants.spreads import Spread, as_spread
 from pidlab.plants.transfer import TransferFunction
+from pidlab.plants.uncertainty_set import UncertaintySet
 
 MAX_SCENARIOS = 100_000
 MAX_UNCERTAIN = 10
 SAMPLINGS = ("sobol", "random")
 
+# About how many plants cover a range. A first-order plant is at its worst on the range's edge, so
+# three levels of each parameter do; a resonance need not be, and gets as many as is quick.
+_FIRST_ORDER_COVER, _COVER, _MOST_LEVELS = 27, 350, 15
+
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
-class Uncertain:
+class Uncertain(UncertaintySet):
     """A plant and the spread of its parameters.
 
     A number is a relative standard deviation. The parameter is then normal about its estimate,
@@ -79,6 +85,9 @@ class Uncertain:
         found |= {name: spread.deviation for name, spread in self.spreads.items()}
         return found | {name: float(values.std()) for name, values in self.samples.items()}
 
+    def alone(self) -> Scenarios:
+        return self.plant.alone()
+
     def draw(self, count: int, seed: int = 0, sampling: str = "sobol") -> Scenarios:
         """Draw plants, evenly by a scrambled Sobol sequence or independently ("random")."""
         count = whole("scenarios", count, 1, MAX_SCENARIOS)
@@ -106,11 +115,11 @@ class Uncertain:
         return self._completed(found, rows * shares.shape[1])
 
     def cover(self) -> Scenarios:
-        """The grid on which a promise about the whole range is checked."""
+        """The grid on which a constraint on the whole range is checked."""
         rows = len(next(iter(self.samples.values()), [0]))
-        # A first-order plant is at its worst on the range's edge; a resonance need not be.
-        budget = (27 if isinstance(self.plant, FOPDT) else 350) / rows
-        return self.grid(max(2, min(int(budget ** (1 / max(len(self.spreads), 1)) + 1e-9), 15)))
+        budget = (_FIRST_ORDER_COVER if isinstance(self.plant, FOPDT) else _COVER) / rows
+        levels = int(budget ** (1 / max(len(self.spreads), 1)) + 1e-9)
+        return self.grid(max(2, min(levels, _MOST_LEVELS)))
 
     def corners(self) -> list[Plant]:
         """The plants at the corners of the range."""
@@ -133,6 +142,12 @@ class Uncertain:
         plant = self.plant.replace(delay=self.plant.parameters["delay"] + extra)
         return Uncertain(plant, samples=samples or None, **spreads)
 
+    def factor(self, scenarios: Scenarios) -> Factors:
+        return self.model.factor(scenarios)
+
+    def dynamics(self, scenarios: Scenarios, dt: float, scheme: Scheme) -> Dynamics:
+        return self.plant.dynamics(scenarios, dt, scheme)
+
     def _completed(self, varied: Scenarios, count: int) -> Scenarios:
         estimates = self.plant.parameters.items()
         return {n: varied[n] if n in varied else np.full(count, v) for n, v in estimates}
@@ -146,6 +161,16 @@ def as_uncertain(plant: Any) -> Uncertain:
     """Accept a plant, an `Uncertain`, a python-control system or a fit."""
     plant = getattr(plant, "uncertain", plant)
     return plant if isinstance(plant, Uncertain) else Uncertain(plant)
+
+
+def at_rest(plant: Any) -> UncertaintySet:
+    """Accept those or a `PlantSet`, and give the plants about their steady state."""
+    if isinstance(plant, UncertaintySet) and not isinstance(plant, Uncertain):
+        return plant
+    uncertain = as_uncertain(plant)
+    if (model := uncertain.model) is uncertain.plant:
+        return uncertain
+    return Uncertain(model, samples=uncertain.samples or None, **uncertain.spreads)
 
 
 def as_plant(plant: Any) -> Plant:

@@ -1,215 +1,177 @@
-"""A network of plants with its controllers' hardware: the sample time and the actuators' limits."""
+"""A system of plants under controllers with a sample time and limits, ready to be simulated."""
 
 import math
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pidlab.compiled import Rows, step
+from pidlab.compiled import Array
 from pidlab.controllers import PID
-from pidlab.controllers.law import LAST_OUTPUT, STATES, pid_law
-from pidlab.controllers.loops import LeadLag, wired
-from pidlab.controllers.realtime import checked_limits
+from pidlab.controllers.gains import Controllers, Gains
+from pidlab.controllers.law import pid_law
+from pidlab.controllers.limits import checked_limits
+from pidlab.controllers.loops import LeadLag, joined
 from pidlab.errors import InputError, positive
-from pidlab.plants import Array, Dynamics
-from pidlab.plants.system import Batch, Network
+from pidlab.plants import Dynamics, System
+from pidlab.plants.system import Batch
 from pidlab.simulation.observers import recorder
 from pidlab.simulation.rollout import Observer, pairings, rollout, signals
-from pidlab.simulation.time_scales import Pace, pace
+from pidlab.simulation.time_scales import LONGEST_STABLE_STEP, shortest_lag, system_time_scales
+from pidlab.simulation.wiring import wiring_of
 
-NEGLIGIBLE = 0.005
+NEGLIGIBLE_SAMPLE_TIME = 0.005
 """A sample time below this share of the loop's fastest time leaves it as good as continuous."""
 
-_MAX_HOLD = 32
-_MAX_STEPS = 200_000
-_FREE = (-math.inf, math.inf)
+MAX_GRID_STEPS = 200_000
+"""A loop that needs more is followed over a shorter horizon, so that a search stays quick."""
+
+_MAX_STEPS_IN_A_SAMPLE = 32
+"""A plant that is quicker still has settled by the next sample, so more steps would add nothing."""
+
+_NO_LIMITS = (-math.inf, math.inf)
 
 
-class Clock(NamedTuple):
+class TimeGrid(NamedTuple):
     """`steps` steps of `dt`. The controllers act every `hold` steps, or continuously if it is 0."""
 
     dt: float
     hold: int
     steps: int
 
+    @property
+    def digital(self) -> bool:
+        return self.hold > 0
+
+
+class Steps(NamedTuple):
+    """Steps at time zero. Each row is one *episode*, a simulation of its own."""
+
+    setpoints: Array
+    """Of shape (episodes, set-points)."""
+    loads: Array
+    """Of shape (episodes, the system's inputs)."""
+
 
 @dataclass(frozen=True)
-class Rig:
-    """Runs `network` under gains of shape (rows, controllers, 6). Each controller has limits."""
+class ClosedLoop:
+    """`system` with its controllers' hardware. Each controller has `limits` and a rate limit."""
 
-    network: Network
+    system: System
     sample_time: float | None
     limits: tuple[tuple[float, float], ...]
-    rates: tuple[float, ...]
+    rate_limits: tuple[float, ...]
 
     @classmethod
     def of(
-        cls, network: Network, sample_time: float | None, limits: Any = None, rate_limit: Any = None
-    ) -> "Rig":
+        cls, system: System, sample_time: float | None, limits: Any = None, rate_limit: Any = None
+    ) -> "ClosedLoop":
         """Read limits that are given for each controller, or once for every actuator."""
-        drives = [i in network.actuators for i in range(len(network.names))]
-        if len(drives) == 1 or not (np.iterable(limits) and any(map(np.iterable, limits))):
-            limits = [limits if actuator else None for actuator in drives]
-        if len(drives) == 1 or not np.iterable(rate_limit):
-            rate_limit = [rate_limit if actuator else None for actuator in drives]
-        if not len(limits) == len(rate_limit) == len(drives):
-            raise InputError(f"Give limits once, or for each of: {', '.join(network.names)}.")
-        rates = (
-            math.inf if r in (None, math.inf) else positive("rate_limit", r) for r in rate_limit
-        )
-        return cls(network, sample_time, tuple(map(checked_limits, limits)), tuple(rates))
+        count = len(system.names)
+
+        def for_actuators(given: Any) -> list[Any]:
+            return [given if i in system.actuators else None for i in range(count)]
+
+        if count == 1 or not (np.iterable(limits) and any(map(np.iterable, limits))):
+            limits = for_actuators(limits)
+        if count == 1 or not np.iterable(rate_limit):
+            rate_limit = for_actuators(rate_limit)
+        if not len(limits) == len(rate_limit) == count:
+            raise InputError(f"Give limits once, or for each of: {', '.join(system.names)}.")
+        rates = [
+            math.inf if rate in (None, math.inf) else positive("rate_limit", rate)
+            for rate in rate_limit
+        ]
+        return cls(system, sample_time, tuple(map(checked_limits, limits)), tuple(rates))
 
     @property
     def limited(self) -> bool:
-        return min(self.rates) < math.inf or any(pair != _FREE for pair in self.limits)
+        return min(self.rate_limits) < math.inf or any(pair != _NO_LIMITS for pair in self.limits)
 
     @property
     def nonlinear(self) -> bool:
-        return self.limited or any(model.nonlinear for model in self.network.models)
+        return self.limited or any(model.nonlinear for model in self.system.models)
 
-    def hold(self, dt: float) -> int:
-        """Steps in a sample that follow the plants between samples, if none is longer than `dt`."""
+    def steps_in_a_sample(self, longest: float) -> int:
+        """How many steps follow the plants between two samples, if none may exceed `longest`."""
         assert self.sample_time is not None
-        return min(math.ceil(self.sample_time / dt - 1e-9), _MAX_HOLD)
+        return min(math.ceil(self.sample_time / longest - 1e-9), _MAX_STEPS_IN_A_SAMPLE)
 
-    def clock(self, gains: Array, horizon: float, fineness: float = 0.1) -> Clock:
-        """A clock whose steps are `fineness` times the fastest time of the loops under `gains`."""
-        fast = loop_pace(self.network, gains).fast
-        if (self.sample_time or 0.0) < NEGLIGIBLE * fast:
-            steps = min(math.ceil(horizon / (fineness * fast)), _MAX_STEPS)
-            return Clock(min(horizon / steps, 0.3 * fast), 0, steps + 1)
-        assert self.sample_time is not None
-        hold = self.hold(fineness * min(fast, 2 * shortest_lag(self.network)))
+    def time_grid(self, controllers: Controllers, horizon: float, fineness: float) -> TimeGrid:
+        """A grid whose steps are `fineness` times the fastest time of the loops."""
+        fast = system_time_scales(self.system, controllers).fast
+        if self.sample_time is None or self.sample_time < NEGLIGIBLE_SAMPLE_TIME * fast:
+            steps = min(math.ceil(horizon / (fineness * fast)), MAX_GRID_STEPS)
+            return TimeGrid(min(horizon / steps, LONGEST_STABLE_STEP * fast), 0, steps + 1)
+        hold = self.steps_in_a_sample(fineness * min(fast, 2 * shortest_lag(self.system)))
         dt = self.sample_time / hold
-        return Clock(dt, hold, min(math.ceil(horizon / dt), _MAX_STEPS) + 1)
+        return TimeGrid(dt, hold, min(math.ceil(horizon / dt), MAX_GRID_STEPS) + 1)
 
-    def dynamics(self, batch: Batch, clock: Clock) -> Dynamics:
-        return self.network.dynamics(batch, clock.dt, "hold" if clock.hold else "continuous")
+    def dynamics(self, batch: Batch, grid: TimeGrid) -> Dynamics:
+        return self.system.dynamics(batch, grid.dt, "hold" if grid.digital else "continuous")
+
+    def drive(self, plants: Dynamics, steps: Steps, grid: TimeGrid, gains: Gains) -> Array:
+        """The rollout's signals for `steps`."""
+        episodes, idle = len(steps.loads), plants.outputs - steps.setpoints.shape[1]
+        setpoints = np.pad(steps.setpoints, ((0, 0), (0, idle)))[:, None]
+        if (measured := self.system.measured_load) is None:
+            return signals(plants, 1, episodes, setpoint=setpoints, load=steps.loads[:, None])
+        # The feedforward block reads the load as its set-point, once its own delay has passed.
+        passed = np.clip(np.arange(1, grid.steps + 1) - gains.feedforward_delay / grid.dt, 0, 1)
+        seen = passed > 1 - 1e-6 if grid.digital else passed
+        setpoints = setpoints.repeat(grid.steps, axis=1)
+        setpoints[..., measured] = seen * steps.loads[:, measured, None]
+        return signals(plants, grid.steps, episodes, setpoint=setpoints, load=steps.loads[:, None])
 
     def run(
-        self, plants: Dynamics, gains: Array, drive: Array, clock: Clock, observer: Observer
+        self, plants: Dynamics, gains: Gains, drive: Array, grid: TimeGrid, observer: Observer
     ) -> Array:
-        """The observer's rows, of shape (episodes, plants, rows of gains, rows)."""
-        dt, digital = clock.dt * max(clock.hold, 1), bool(clock.hold)
+        """What `observer` keeps, of shape (episodes, plants, candidates, its rows)."""
+        hold = max(grid.hold, 1)
         laws = [
-            pid_law(gains[:, i], dt, continuous=not digital, limits=limits, rate_limit=rate)
-            for i, (limits, rate) in enumerate(zip(self.limits, self.rates, strict=True))
+            pid_law(
+                gains.of_controller(i),
+                grid.dt * hold,
+                continuous=not grid.digital,
+                limits=self.limits[i],
+                rate_limit=self.rate_limits[i],
+            )
+            for i in range(len(self.limits))
         ]
-        law = wired(self.network.wiring, laws, max(clock.hold, 1))
+        law = joined(wiring_of(self.system).act(len(laws)), laws, hold)
         count = len(plants.parameters)
         lanes = pairings(count, len(gains), len(drive))
-        kept = rollout(plants, law, observer, drive, lanes, clock.steps)
+        kept = rollout(plants, law, observer, drive, lanes, grid.steps)
         return kept.reshape(len(drive), count, len(gains), -1)
 
     def record(
-        self, plants: Dynamics, gains: Array, drive: Array, clock: Clock, stride: int = 1
+        self, plants: Dynamics, gains: Gains, drive: Array, grid: TimeGrid, stride: int = 1
     ) -> tuple[Array, Array]:
-        """Outputs and controls, each of shape (episodes, plants, rows of gains, loops, samples)."""
-        outputs, inputs = plants.outputs, plants.inputs
-        states = STATES * (self.network.wiring == "cascade")
-        watch = recorder(clock.steps, stride, outputs, inputs, states)
-        kept = self.run(plants, gains, drive, clock, watch)
-        kept = kept.reshape(*kept.shape[:3], -1, outputs + inputs + states).swapaxes(-1, -2)
-        if states:
-            kept[..., outputs, :] = kept[..., outputs + inputs + LAST_OUTPUT, :]
-        return kept[..., :outputs, :], kept[..., outputs : outputs + inputs, :]
+        """Outputs and controls, each of shape (episodes, plants, candidates, loops, samples)."""
+        wiring, outputs, inputs = wiring_of(self.system), plants.outputs, plants.inputs
+        observer = recorder(grid.steps, stride, outputs, inputs, wiring.recorded_states)
+        kept = self.run(plants, gains, drive, grid, observer)
+        channels = outputs + inputs + wiring.recorded_states
+        kept = kept.reshape(*kept.shape[:3], -1, channels).swapaxes(-1, -2)
+        y, u, states = np.split(kept, [outputs, outputs + inputs], axis=-2)
+        return y, wiring.controls(u, states)
 
-    def drive(
-        self, plants: Dynamics, setpoints: Array, loads: Array, clock: Clock, lateness: float = 0.0
+    def outputs(
+        self, batch: Batch, controllers: Controllers, steps: Steps, grid: TimeGrid, stride: int = 1
     ) -> Array:
-        """Steps at time zero, with a row of sizes for each episode.
-
-        A feedforward block is shown the second load, `lateness` later.
-        """
-        setpoints = np.pad(setpoints, ((0, 0), (0, plants.outputs - setpoints.shape[1])))[:, None]
-        steps = clock.steps if self.network.wiring == "feedforward" else 1
-        if steps > 1:
-            begun = np.clip(np.arange(1, steps + 1) - lateness / clock.dt, 0, 1)
-            shown = begun if not clock.hold else begun > 1 - 1e-6
-            setpoints = setpoints + shown[:, None] * (loads * [0, 1])[:, None]
-        return signals(plants, steps, len(loads), setpoint=setpoints, load=loads[:, None])
-
-    def settling(
-        self, batch: Batch, gains: Array, setpoints: Array, loads: Array, share: float = 1e-3
-    ) -> tuple[float, bool]:
-        """When all but `share` of these steps' transients is over, and if no error is left."""
-        horizon, loops = 12 * loop_pace(self.network, gains).slow, len(self.network.scales)
-        for _ in range(7):
-            clock = self.clock(gains, horizon, 0.2)
-            plants, stride = self.dynamics(batch, clock), max(clock.steps // 400, 1)
-            drive = self.drive(plants, setpoints, loads, clock)
-            y = self.record(plants, gains[None], drive, clock, stride)[0][:, :, 0, :loops]
-            if not (abs(y) < 1e100).all():
-                return horizon / 2, False
-            y = y / np.array(self.network.scales)[:, None]
-            moved = abs(y - y[..., -1:]).sum(axis=2).cumsum(axis=-1)
-            end = (moved < (1 - share) * moved[..., -1:]).sum(axis=-1).max() + 1
-            if end < 0.7 * y.shape[-1] or clock.steps > _MAX_STEPS:
-                error = abs(y - (setpoints / self.network.scales)[:, None, :, None]).sum(axis=2)
-                left = error[..., -max(y.shape[-1] // 5, 1) :].max(axis=-1)
-                settled = (left <= 0.02 * error.max(axis=-1)).all()
-                return float(max(end, 20) * stride * clock.dt), bool(settled)
-            if _cycling(y):
-                return horizon, False
-            horizon *= 2
-        return horizon / 8, False
+        """The outputs under one set of controllers: (episodes, plants, outputs, samples)."""
+        plants, gains = self.dynamics(batch, grid), Gains.of(controllers)
+        drive = self.drive(plants, steps, grid, gains)
+        return self.record(plants, gains, drive, grid, stride)[0][:, :, 0]
 
 
-def _cycling(y: Array) -> bool:
-    """Whether any signal still swings to and fro in its last third, as widely as in the second."""
-    _, earlier, later = np.array_split(y, 3, axis=-1)
-    swing = np.ptp(later, axis=-1)
-    lasting = swing > np.maximum(
-        0.9 * np.ptp(earlier, axis=-1), 0.02 * abs(y).max(axis=(-1, -2))[..., None]
-    )
-    return bool((lasting & (abs(np.diff(later)).sum(axis=-1) > 3 * swing)).any())
-
-
-def controller_gains(network: Network, given: Any) -> tuple[Array, float]:
-    """The gains of the user's controllers, (controllers, 6), and any feedforward delay."""
-    blocks = list(given) if isinstance(given, tuple | list) else [given]
-    kinds = [LeadLag if name == "Feedforward" else PID for name in network.names]
+def controllers_for(system: System, given: Any) -> Controllers:
+    """The user's controller, or sequence of them, once it is known to fit `system`."""
+    blocks = tuple(given) if isinstance(given, tuple | list) else (given,)
+    kinds = [LeadLag if i == system.measured_load else PID for i in range(len(system.names))]
     if len(blocks) != len(kinds) or not all(map(isinstance, blocks, kinds)):
         wanted = ", ".join(kind.__name__ for kind in kinds)
-        wanted = f"({wanted}) for {', '.join(network.names)}" if kinds[1:] else "a PID"
+        wanted = f"({wanted}) for {', '.join(system.names)}" if kinds[1:] else "a PID"
         found = ", ".join(type(block).__name__ for block in blocks)
         raise InputError(f"Expected {wanted}, such as result.pid, not {found}.")
-    return np.array([block.gains for block in blocks]), getattr(blocks[-1], "delay", 0.0)
-
-
-def loop_pace(network: Network, gains: Array) -> Pace:
-    """The shortest and longest times of note, over every loop taken alone."""
-    models = network.models
-    paces = [pace(models[k].factors, PID(*row)) for k, row in zip(network.own, gains, strict=False)]
-    lags = [4 * row[3] for row in gains[len(paces) :] if row[3]]
-    delays = [model.factors.delay[0] for model in models]
-    fast, slow, sharp = zip(*paces, strict=True)
-    return Pace(min([*lags, *fast]), max([*delays, *slow]), min([*lags, *sharp]))
-
-
-def shortest_lag(network: Network) -> float:
-    poles = np.concatenate([model.factors.poles[0] for model in network.models])
-    return float(1 / abs(poles).max(initial=1e-300))
-
-
-def weighted_sum(plants: Dynamics, powers: Array, errors: Array, moves: Array) -> Observer:
-    """Row 0 sums weighted `errors` and `moves`. `powers` weighs |e|, e squared and k |e|."""
-    errors = np.pad(errors, (0, plants.outputs - len(errors)))
-    table = np.concatenate([powers, errors, moves])[None]
-    return Observer(_weigh(plants.outputs, plants.inputs), 1 + plants.inputs, table)
-
-
-@cache
-def _weigh(outputs: int, inputs: int) -> Any:
-    @step
-    def weigh(p: Rows, out: Rows, k: int, r: Rows, y: Rows, u: Rows, x: Rows) -> None:
-        for i in range(outputs):
-            error = p[3 + i] * abs(r[i] - y[i])
-            out[0] += error * (p[0] + p[1] * error + p[2] * k)
-        for i in range(inputs):
-            out[0] += p[3 + outputs + i] * abs(u[i] - out[1 + i])
-            out[1 + i] = u[i]
-
-    return weigh
+    return blocks

@@ -1,4 +1,4 @@
-"""Follow a continuous controller on a linear plant, with steps too short to show."""
+"""Step responses of one linear plant under a continuous PID, with steps too short to show."""
 
 import math
 
@@ -10,17 +10,29 @@ from pidlab.plants import Array, Factors
 from pidlab.plants.dynamics import discretise
 from pidlab.simulation.observers import recorder
 from pidlab.simulation.rollout import MAX_STEPS, pairings, rollout, signals
-from pidlab.simulation.time_scales import pace
+from pidlab.simulation.time_scales import LONGEST_STABLE_STEP, time_scales
 
 SAMPLES = 1000
+
 _FINE_STRIDE = 200
+"""The most steps between two samples that accuracy alone may ask for."""
+
+_ROLL_OFF = 300
+"""An added lag is this many times faster than every corner, so it costs under 0.2° of phase."""
+
+_FIRST_HORIZON, _DOUBLINGS = 8, 12
+"""The search for a horizon starts at so many of the loop's slowest times, and doubles."""
+
+_MOVING, _DIED_DOWN, _DECAYING = 0.01, 0.05, 0.99
+"""Shares of a response: what still shows in a plot, and how far its second half may swing beside
+its first for it to have settled, or to be worth following further."""
 
 
 def stride_for(plants: Factors, pid: PID, interval: float, fineness: float = 0.05) -> int:
     """Steps between two samples `interval` apart: fine if that is cheap, and always stable."""
-    fast, _, sharp = pace(plants, pid)
+    fast, _, sharp = time_scales(plants, pid)
     fine = min(math.ceil(interval / sharp / fineness), _FINE_STRIDE)
-    return max(fine, math.ceil(interval / fast / 0.3))
+    return max(fine, math.ceil(interval / fast / LONGEST_STABLE_STEP))
 
 
 def rolled_off(plants: Factors, pid: PID) -> Factors:
@@ -29,7 +41,7 @@ def rolled_off(plants: Factors, pid: PID) -> Factors:
     if missing <= 0 or plants.delay.all() or not (pid.kp or pid.kd):
         return plants
     corners = [abs(a / b) for a, b in ((pid.ki, pid.kp), (pid.kp, pid.kd)) if a and b]
-    rate = 300 * max([*plants.rates(), *corners], default=1.0)
+    rate = _ROLL_OFF * max([*plants.corner_frequencies(), *corners], default=1.0)
     poles = np.column_stack([plants.poles, np.full((plants.size, missing), -rate)])
     return plants._replace(poles=poles).times(rate**missing)
 
@@ -59,15 +71,16 @@ def step_response(
 
 def settling_horizon(plant: Factors, pid: PID) -> float:
     """Long enough for the responses to a set-point step and a load to settle, or to run away."""
-    horizon = 8 * pace(plant, pid).slow
-    for _ in range(12):
+    horizon = _FIRST_HORIZON * time_scales(plant, pid).slow
+    for _ in range(_DOUBLINGS):
         t, y = step_response(plant, pid, horizon)
         with np.errstate(all="ignore"):
             early, late = np.ptp(y[:, : SAMPLES // 2], axis=1), np.ptp(y[:, SAMPLES // 2 :], axis=1)
-            moving = np.abs(y - y[:, -1:]) > 0.01 * np.ptp(y, axis=1, keepdims=True)
-        if (late <= 0.05 * early).all():
-            return 1.25 * float(t[np.flatnonzero(moving.any(axis=0)).max(initial=SAMPLES // 10)])
-        if not (late <= 0.99 * early).all() or t[-1] < horizon:
+            moving = np.abs(y - y[:, -1:]) > _MOVING * np.ptp(y, axis=1, keepdims=True)
+        if (late <= _DIED_DOWN * early).all():
+            last_move = np.flatnonzero(moving.any(axis=0)).max(initial=SAMPLES // 10)
+            return 1.25 * float(t[last_move])  # A little more shows that it stays there.
+        if not (late <= _DECAYING * early).all() or t[-1] < horizon:
             break
         horizon *= 2
     return float(t[-1])

@@ -1,12 +1,13 @@
-"""What a rollout can keep: whole signals, or only sums whose size ignores the horizon."""
+"""What to keep of a simulation: whole signals, or only sums, which need no memory for time."""
 
 from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
-from pidlab.compiled import Rows, maximum, shared, step
+from pidlab.compiled import Array, Rows, maximum, shared, step
 from pidlab.compiled.vectors import rotate
+from pidlab.plants import Dynamics
 from pidlab.simulation.rollout import Observer
 
 ERRORS = ("iae", "ise", "itae")
@@ -65,6 +66,31 @@ def _integrate(squared: bool, timed: bool) -> Callable[..., None]:
         out[PEAK] = maximum(out[PEAK], y[0])
 
     return integrate
+
+
+def weighted_sum(plants: Dynamics, powers: Array, errors: Array, moves: Array) -> Observer:
+    """Row 0 sums, over several loops, their weighted `errors` and the controls' weighted `moves`.
+
+    `powers` weighs the three measures of an error e at step k: |e|, e squared and k |e|.
+    """
+    errors = np.pad(errors, (0, plants.outputs - len(errors)))
+    table = np.concatenate([powers, errors, moves])[None]
+    return Observer(_weigh(plants.outputs, plants.inputs), 1 + plants.inputs, table)
+
+
+@cache
+def _weigh(outputs: int, inputs: int) -> Callable[..., None]:
+    @step
+    def weigh(p: Rows, out: Rows, k: int, r: Rows, y: Rows, u: Rows, x: Rows) -> None:
+        error_weights, move_weights, last_controls = p[3:], p[3 + outputs :], out[1:]
+        for i in range(outputs):
+            error = error_weights[i] * abs(r[i] - y[i])
+            out[0] += error * (p[0] + p[1] * error + p[2] * k)
+        for i in range(inputs):
+            out[0] += move_weights[i] * abs(u[i] - last_controls[i])
+            last_controls[i] = u[i]
+
+    return weigh
 
 
 @step

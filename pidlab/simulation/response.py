@@ -1,4 +1,4 @@
-"""The signals of a simulated loop."""
+"""What `simulate` returns: the signals of a loop, and the scores that sum them up."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pidlab.plants import Array
-from pidlab.plants.system import Network
+from pidlab.plants import Array, System
+from pidlab.simulation.wiring import wiring_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,7 @@ class Response:
 
     def plot(self) -> "Figure":
         """Draw the output above the control."""
-        from pidlab.views.plots import plot_response
+        from pidlab.views.signals import plot_response
 
         return plot_response(self)
 
@@ -105,6 +105,15 @@ class Responses:
     def ise(self) -> Any:
         return sum(run.ise for run in list(self)[: self.held])
 
+    @property
+    def itae(self) -> Any:
+        return sum(run.itae for run in list(self)[: self.held])
+
+    @property
+    def travel(self) -> Any:
+        """How far the actuators move in all."""
+        return sum(run.travel for run in list(self)[-self.held :])
+
     def to_frame(self) -> "pd.DataFrame":
         """The loops' tables one after another, with each one's name in the column `loop`."""
         import pandas as pd
@@ -114,7 +123,7 @@ class Responses:
 
     def plot(self) -> "Figure":
         """Draw each loop's output above its control."""
-        from pidlab.views.plots import plot_response
+        from pidlab.views.signals import plot_response
 
         return plot_response(self)
 
@@ -123,14 +132,12 @@ class Responses:
 
 
 def responses(
-    network: Network, t: Array, y: Array, u: Array, setpoints: Array, loads: Array
-) -> Any:
-    """Name the signals of a network. Each array's last two axes are (loops, samples)."""
-    wanted = [setpoints[0], u[..., 0, :]] if network.wiring == "cascade" else setpoints
-    if len(network.own) == 1:
-        return Response(t, y[..., 0, :], u[..., 0, :], wanted[0], loads[-1])
+    system: System, t: Array, y: Array, u: Array, setpoints: Array, loads: Array
+) -> Response | Responses:
+    """Name the signals of a system. Each array's last two axes are (loops, samples)."""
+    wanted = wiring_of(system).setpoints(setpoints, u)
     loops = {
-        name: Response(t, y[..., i, :], u[..., i, :], wanted[i], loads[i])
-        for i, name in enumerate(network.names)
+        name: Response(t, y[..., i, :], u[..., i, :], wanted[i], loads[load])
+        for i, (name, load) in enumerate(zip(system.names, system.load_inputs, strict=False))
     }
-    return Responses(loops, len(network.scales))
+    return Responses(loops, system.setpoints) if len(loops) > 1 else loops[system.names[0]]

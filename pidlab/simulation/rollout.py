@@ -1,4 +1,4 @@
-"""The one closed-loop rollout. Everything that simulates goes through it.
+"""Step many closed loops through time at once. This *rollout* runs every simulation in pidlab.
 
 A *lane* is one plant under one controller in one episode. Lanes advance in blocks of `WIDTH`,
 each block from start to finish while its few rows of state stay in the processor's nearest cache.
@@ -6,7 +6,7 @@ each block from start to finish while its few rows of state stay in the processo
 
 import math
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,9 @@ from pidlab.errors import InputError
 from pidlab.plants import Array, Dynamics
 
 MAX_STEPS = 10_000_000
+
 _WINDOW = 32
+"""Steps between two checks of whether a block has settled. Checking at every step is slower."""
 
 
 class Observer(NamedTuple):
@@ -51,15 +53,15 @@ def signals(plant: Dynamics, steps: int = 1, episodes: int = 1, **given: Any) ->
     return table
 
 
-@lru_cache(maxsize=16)
 def pairings(plants: int, controllers: int = 1, episodes: int = 1) -> Array:
     """Every combination, as rows (plant, controller, episode) of indices.
 
-    Results reshape to (episodes, plants, controllers). The array is shared: do not change it.
+    Results reshape to (episodes, plants, controllers).
     """
-    return np.ascontiguousarray(
-        np.indices((episodes, plants, controllers)).reshape(3, -1)[[1, 2, 0]]
-    )
+    lanes = np.empty((3, episodes, plants, controllers), np.intp)
+    lanes[0], lanes[1] = np.arange(plants)[:, None], np.arange(controllers)
+    lanes[2] = np.arange(episodes)[:, None, None]
+    return lanes.reshape(3, -1)
 
 
 def rollout(
@@ -74,7 +76,7 @@ def rollout(
     """Run the closed loops that `lanes` lists and return the observer's rows, (lanes, rows).
 
     With a `tolerance`, a block stops once the observer's first row would grow by less than that
-    share if it kept its present pace to the end.
+    share if it kept its present rate to the end.
     """
     check_steps(steps)
     counts = [max(len(part.parameters), len(part.state)) for part in (plant, law)] + [len(drive)]
@@ -112,7 +114,7 @@ def specialise(
 ) -> Callable[..., Array]:
     """The rollout for these step functions, as a step that other compiled code can call.
 
-    `group=4` promises that each four neighbouring lanes share a plant, and so a delay.
+    `group=4` says that each four neighbouring lanes share a plant, and so a delay.
     """
     functions = plant.measure, plant.advance, law.act, observer.watch
     return _build(*functions, plant.sources, plant.inputs, plant.outputs, varying, group)
@@ -161,13 +163,14 @@ def _build(
     ) -> Array:
         count = lanes.shape[1]
         out = np.zeros((-(-count // WIDTH), rows, WIDTH))
-        # One allocation holds a block's parameters and states, one table after another.
-        a = plant_parameters.shape[1]
-        b = a + plant_state.shape[1]
-        c = b + law_parameters.shape[1]
-        d = c + law_state.shape[1]
-        e = d + watch_parameters.shape[1]
-        work = np.empty((e + lines, WIDTH))
+        # One allocation holds a block's parameters and states, one table after another. These
+        # are the rows at which each begins; the last holds what each delay has beyond whole steps.
+        plant_x = plant_parameters.shape[1]
+        law_p = plant_x + plant_state.shape[1]
+        law_x = law_p + law_parameters.shape[1]
+        watch_p = law_x + law_state.shape[1]
+        fractions = watch_p + watch_parameters.shape[1]
+        work = np.empty((fractions + lines, WIDTH))
         longest = 0.0
         for member in range(len(delays)):
             for line in range(lines):
@@ -191,12 +194,12 @@ def _build(
                     delay = min(delays[min(members[0, lane], len(delays) - 1), line], steps)
                     back = max(math.floor(delay), 0)
                     offsets[line, lane] = lane - back * WIDTH
-                    work[e + line, lane] = delay - back
+                    work[fractions + line, lane] = delay - back
             _fill(work, plant_parameters, members[0])
-            _fill(work[a:], plant_state, members[0])
-            _fill(work[b:], law_parameters, members[1])
-            _fill(work[c:], law_state, members[1])
-            _fill(work[d:], watch_parameters, members[0])
+            _fill(work[plant_x:], plant_state, members[0])
+            _fill(work[law_p:], law_parameters, members[1])
+            _fill(work[law_x:], law_state, members[1])
+            _fill(work[watch_p:], watch_parameters, members[0])
             ring[:] = 0.0
 
             # These are bare pointers; the next block's use of the arrays keeps them alive.
@@ -211,11 +214,11 @@ def _build(
                 if varying:
                     for channel in range(channels):
                         r[channel] = gather(drive, starts, k * channels + channel, -1, 1)
-                measure(p, p[a:], y)
+                measure(p, p[plant_x:], y)
                 for i in range(outputs):
                     seen[i] = y[i] + noise[i] if varying else y[i]
-                act(p[b:], p[c:], k, r, seen, u)
-                watch(p[d:], kept, k, r, y, u, p[c:])
+                act(p[law_p:], p[law_x:], k, r, seen, u)
+                watch(p[watch_p:], kept, k, r, y, u, p[law_x:])
                 for i in range(inputs):
                     v[i] = (gate[i] * u[i] if varying else u[i]) + load[i]
                 # A delay between two samples is interpolated linearly.
@@ -224,9 +227,9 @@ def _build(
                     newer = gather(
                         ring[line * size :], offsets[line], k * WIDTH, size * WIDTH - 1, group
                     )
-                    late[line] = newer + p[e + line] * (older[line] - newer)
+                    late[line] = newer + p[fractions + line] * (older[line] - newer)
                     older[line] = newer
-                advance(p, p[a:], late if lines else v)
+                advance(p, p[plant_x:], late if lines else v)
                 if tolerance > 0 and k % _WINDOW == _WINDOW - 1:
                     total = kept[0]
                     ahead = (total - earlier) * ((steps - k) / _WINDOW)

@@ -1,24 +1,44 @@
-"""Simulate a PID loop: checked input and named output around the rollout."""
+"""`simulate`: check the request, run the rollout, and name the signals that come back."""
 
 import math
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
+from pidlab.compiled import WIDTH, Array
 from pidlab.controllers import PID
-from pidlab.errors import InputError, finite, non_negative, positive, whole
-from pidlab.plants import Array, Dynamics
+from pidlab.controllers.gains import Controllers, Gains
+from pidlab.errors import InputError, non_negative, positive, whole
+from pidlab.plants import Cascade, Dynamics, TransferMatrix, as_system
 from pidlab.plants.dynamics import discretise
-from pidlab.plants.system import Batch, Network, Single, size
-from pidlab.simulation.closed_loop import Clock, Rig, controller_gains, loop_pace, shortest_lag
+from pidlab.plants.system import Batch, size
+from pidlab.simulation.closed_loop import ClosedLoop, Steps, TimeGrid, controllers_for
 from pidlab.simulation.continuous import SAMPLES, rolled_off, settling_horizon, stride_for
-from pidlab.simulation.response import responses
+from pidlab.simulation.response import Response, Responses, responses
 from pidlab.simulation.rollout import check_steps, signals
-from pidlab.simulation.time_scales import round_up
+from pidlab.simulation.schedule import Schedule, levels_at, mean_levels
+from pidlab.simulation.settling import settling
+from pidlab.simulation.time_scales import round_up, shortest_lag, system_time_scales
+from pidlab.simulation.wiring import wiring_of
 
 MAX_RECORDED = 20_000_000
+"""Samples of all plants together, which take a few hundred MB."""
+
+_FINENESS = 0.03
+"""A continuous loop's step, as a share of its fastest time: too short to show in a plot."""
+
+# As shares of the plant's shortest lag: the longest sample time over which a delay can be
+# interpolated in one step, and the step to take between samples otherwise.
+_ONE_STEP_SAMPLE, _SUBSTEP = 0.15, 0.08
+
+_UNSEEN = 0.01
+"""The share of the transient that may fall after a horizon that the user left open."""
 
 
+@overload
+def simulate(plant: Cascade | TransferMatrix, *arguments: Any, **options: Any) -> Responses: ...
+@overload
+def simulate(plant: Any, *arguments: Any, **options: Any) -> Response: ...
 def simulate(
     plant: Any,
     pid: Any,
@@ -32,7 +52,7 @@ def simulate(
     dt: float | None = None,
     scenarios: int = 50,
     seed: int = 0,
-) -> Any:
+) -> Response | Responses:
     """Simulate the loop from rest, on one plant or on `scenarios` draws of an uncertain one.
 
     `setpoint` and `load` (added to the plant's input) are the size of a step, or pairs of
@@ -52,136 +72,108 @@ def simulate(
     >>> print(f"{run.y.max():.3f} {run.iae:.2f}")
     1.041 2.17
     """
-    network = plant if isinstance(plant, Network) else Single(plant)
-    gains, lateness = controller_gains(network, pid)
-    rig = Rig.of(network, None if dt is None else positive("dt", dt), limits, rate_limit)
-    drawn, held = network.draw(scenarios, seed), len(network.scales)
-    changes, turns = _schedule(network, setpoint, load)
+    system = as_system(plant)
+    controllers = controllers_for(system, pid)
+    loop = ClosedLoop.of(system, None if dt is None else positive("dt", dt), limits, rate_limit)
+    drawn, schedule = system.draw(scenarios, seed), Schedule.of(system, setpoint, load)
     if horizon is None:
-        last = max(part[:, 0].max() for part in changes)
-        horizon = round_up(last + _settling(rig, gains, changes) * len(turns))
-    horizon = positive("horizon", horizon)
-    for turn, channels in enumerate(turns[1:], 1):
-        changes[channels[0]][0, 0] = horizon * turn / len(turns)
+        each_turn = _settling_time(loop, controllers, schedule)
+        horizon = round_up(schedule.last_change + each_turn * schedule.turns)
+    changes = schedule.spread_over(horizon := positive("horizon", horizon))
+    plants, grid, stride = _discretised(loop, drawn, controllers, horizon)
+    _check_size(grid.steps // stride, size(drawn), plants.inputs)
 
-    dynamics, clock, stride = _prepare(rig, drawn, gains, horizon)
-    (step, hold, steps), count = clock, size(drawn)
-    if (count + 15) * (steps // stride) * dynamics.inputs > MAX_RECORDED:
+    gains, count = Gains.of(controllers), system.setpoints
+    rng = np.random.default_rng(whole("seed", seed, 0, 2**63 - 1))
+    errors = rng.normal(0, non_negative("noise", noise), (-(-grid.steps // stride), count))
+    drive = _drive(loop, plants, grid, changes, errors.repeat(stride, axis=0), gains)
+    y, u = (kept[0, :, 0] for kept in loop.record(plants, gains, drive, grid, stride))
+
+    t = np.arange(0, grid.steps, stride) * grid.dt
+    levels = np.array([levels_at(part, t, grid.dt) for part in changes])
+    setpoints, loads = levels[:count], levels[count:]
+    if not grid.digital and min(loop.rate_limits) == math.inf:
+        # The trapezoidal rule sees half of a jump at the instant it happens.
+        u[:, :, 0] = _first_controls(loop, gains, setpoints[:, 0], loads[-1, 0])
+    if system.certain:
+        y, u = y[0], u[0]
+    return responses(system, t, y, u, setpoints, loads)
+
+
+def _lone_linear_pid(loop: ClosedLoop, controllers: Controllers) -> PID | None:
+    """The controller, if the loop is one linear plant."""
+    first, (model, *others) = controllers[0], loop.system.models
+    return first if isinstance(first, PID) and not (others or model.nonlinear) else None
+
+
+def _settling_time(loop: ClosedLoop, controllers: Controllers, schedule: Schedule) -> float:
+    system = loop.system
+    if pid := _lone_linear_pid(loop, controllers):
+        return settling_horizon(system.models[0].factors, pid)
+    each_alone = np.diag(schedule.largest_levels)
+    steps = Steps(each_alone[:, : system.setpoints], each_alone[:, system.setpoints :])
+    return settling(loop, system.alone(), controllers, steps, _UNSEEN).time
+
+
+def _discretised(
+    loop: ClosedLoop, drawn: Batch, controllers: Controllers, horizon: float
+) -> tuple[Dynamics, TimeGrid, int]:
+    """The plants, their time grid, and the steps between two samples of the response."""
+    system, dt = loop.system, loop.sample_time
+    if dt is not None:
+        # A delay that ends between samples, or a plant fed by another, needs shorter steps.
+        delays, lag = np.concatenate([part["delay"] for part in drawn]) / dt, shortest_lag(system)
+        one_step = dt < _ONE_STEP_SAMPLE * lag or np.allclose(delays, delays.round())
+        stride = 1 if one_step and not system.chained else loop.steps_in_a_sample(_SUBSTEP * lag)
+        check_steps(stride * horizon / dt)
+        grid = TimeGrid(dt / stride, stride, max(round(horizon / dt), 1) * stride + 1)
+        return loop.dynamics(drawn, grid), grid, stride
+    if pid := _lone_linear_pid(loop, controllers):
+        plants = rolled_off(system.factor(drawn)[0], pid)
+        stride = stride_for(plants, pid, horizon / SAMPLES)
+    else:
+        fast = system_time_scales(system, controllers).fast
+        stride = math.ceil(horizon / SAMPLES / fast / _FINENESS)
+    check_steps(SAMPLES * stride)
+    grid = TimeGrid(horizon / (SAMPLES * stride), 0, SAMPLES * stride + 1)
+    dynamics = discretise(plants, grid.dt, "continuous") if pid else loop.dynamics(drawn, grid)
+    return dynamics, grid, stride
+
+
+def _check_size(samples: int, plants: int, inputs: int) -> None:
+    lanes = plants + WIDTH - 1  # The last block of lanes is recorded whole.
+    if lanes * samples * inputs > MAX_RECORDED:
         raise InputError(
-            f"A horizon of {steps // stride:,} samples on {count:,} plant(s) is past the limit of "
-            f"{MAX_RECORDED // (count + 15) // dynamics.inputs:,}. "
+            f"A horizon of {samples:,} samples on {plants:,} plant(s) is past the limit of "
+            f"{MAX_RECORDED // lanes // inputs:,}. "
             "Use a shorter horizon, a longer dt or fewer plants."
         )
 
-    times = np.arange(steps) * step
-    rng = np.random.default_rng(whole("seed", seed, 0, 2**63 - 1))
-    wanted, jitter = np.zeros((2, steps, dynamics.outputs))
-    errors = rng.normal(0, non_negative("noise", noise), (-(-steps // stride), held))
-    jitter[:, :held] = errors.repeat(stride, axis=0)[:steps]
-    levels = np.column_stack([_sample(part, times, step, not hold) for part in changes])
-    wanted[:, :held] = levels[:, :held]
-    if network.wiring == "feedforward":
-        wanted[:, 1] = _sample(changes[-1] + [lateness, 0.0], times, step, not hold)
-    drive = signals(dynamics, steps, setpoint=wanted, load=levels[:, held:], noise=jitter)
-    y, u = (kept[0, :, 0] for kept in rig.record(dynamics, gains[None], drive, clock, stride))
-    t = times[::stride]
-    shown = np.array([_sample(part, t, step, False) for part in changes])
-    if not hold and min(rig.rates) == math.inf:
-        # The trapezoidal rule sees half of a jump at the instant it happens.
-        u[:, :, 0] = _first_outputs(rig, gains, shown[:, 0], lateness)
-    if network.certain:
-        y, u = y[0], u[0]
-    return responses(network, t, y, u, shown[:held], shown[held:])
+
+def _drive(
+    loop: ClosedLoop,
+    plants: Dynamics,
+    grid: TimeGrid,
+    changes: list[Array],
+    errors: Array,
+    gains: Gains,
+) -> Array:
+    """The rollout's signals: the set-points, the loads and the sensors' `errors` at every step."""
+    count, times = loop.system.setpoints, np.arange(grid.steps) * grid.dt
+    sampled = levels_at if grid.digital else mean_levels
+    levels = np.column_stack([sampled(part, times, grid.dt) for part in changes])
+    setpoints, noise = np.zeros((2, grid.steps, plants.outputs))
+    setpoints[:, :count], noise[:, :count] = levels[:, :count], errors[: grid.steps]
+    if (measured := loop.system.measured_load) is not None:
+        # The feedforward block reads the load as its set-point, once its own delay has passed.
+        seen = changes[count + measured] + [gains.feedforward_delay, 0.0]
+        setpoints[:, measured] = sampled(seen, times, grid.dt)
+    return signals(plants, grid.steps, setpoint=setpoints, load=levels[:, count:], noise=noise)
 
 
-def _plain(rig: Rig) -> bool:
-    """Whether this is one linear plant."""
-    return len(rig.network.parts) == 1 and not rig.network.models[0].nonlinear
-
-
-def _schedule(network: Network, setpoint: Any, load: Any) -> tuple[list[Array], list[list[int]]]:
-    """The changes in each set-point and then each load, and the channels that move in each turn."""
-    given = _each("setpoint", setpoint, len(network.scales)) + _each("load", load, len(network.own))
-    if network.wiring == "feedforward":
-        given.insert(1, ("load", 0.0))
-    changes = [_changes(*pair) for pair in given]
-    moving = [i for i, part in enumerate(changes) if part[:, 1].any()]
-    waiting = [i for i in moving[1:] if not np.iterable(given[i][1])]
-    return changes, [[i for i in moving if i not in waiting], *([i] for i in waiting)]
-
-
-def _each(name: str, given: Any, count: int) -> list[tuple[str, Any]]:
-    if count == 1 or isinstance(given, str) or not np.iterable(given):
-        return [(name, given)] * count
-    if len(list(given)) != count or any(np.ndim(steps) == 1 and len(steps) for steps in given):
-        raise InputError(
-            f"{name} must be a number, or a list with an entry for each of the {count} loops: "
-            "a number or pairs of (time, level)."
-        )
-    return [(name, steps) for steps in given]
-
-
-def _settling(rig: Rig, gains: Array, changes: list[Array]) -> float:
-    network, held = rig.network, len(rig.network.scales)
-    if _plain(rig):
-        return settling_horizon(network.models[0].factors, PID(*gains[0]))
-    sizes = np.diag([part[abs(part[:, 1]).argmax(), 1] for part in changes])
-    return rig.settling(network.alone(), gains, sizes[:, :held], sizes[:, held:], 0.01)[0]
-
-
-def _prepare(rig: Rig, drawn: Batch, gains: Array, horizon: float) -> tuple[Dynamics, Clock, int]:
-    """The plants, a clock, and the steps between two samples of the response."""
-    network, dt = rig.network, rig.sample_time
-    if dt is not None:
-        # A delay that ends between samples, or a plant fed by another, needs shorter steps.
-        lags = np.concatenate([part["delay"] for part in drawn]) / dt
-        lag = shortest_lag(network)
-        whole_steps = dt < 0.15 * lag or np.allclose(lags, lags.round())
-        stride = 1 if whole_steps and network.wiring != "cascade" else rig.hold(0.08 * lag)
-        check_steps(stride * horizon / dt)
-        clock = Clock(dt / stride, stride, max(round(horizon / dt), 1) * stride + 1)
-        return rig.dynamics(drawn, clock), clock, stride
-    if _plain(rig):
-        plants = rolled_off(network.factor(drawn)[0], pid := PID(*gains[0]))
-        stride = stride_for(plants, pid, horizon / SAMPLES)
-    else:
-        stride = math.ceil(horizon / SAMPLES / loop_pace(network, gains).fast / 0.03)
-    check_steps(SAMPLES * stride)
-    clock = Clock(horizon / (SAMPLES * stride), 0, SAMPLES * stride + 1)
-    if _plain(rig):
-        return discretise(plants, clock.dt, "continuous"), clock, stride
-    return rig.dynamics(drawn, clock), clock, stride
-
-
-def _first_outputs(rig: Rig, gains: Array, levels: Array, lateness: float) -> Array:
-    """The controls just after time zero, from the set-points and loads then."""
-    kp, _, kd, tf, b, c = gains.T
-    jumps, (low, high) = kp * b + kd * c / np.where(tf, tf, math.inf), np.array(rig.limits).T
-    if rig.network.wiring == "feedforward":
-        return np.clip([jumps @ [levels[0], levels[-1] * (not lateness)], 0.0], low, high)
-    if rig.network.wiring == "cascade":
-        jumps[1] *= np.clip(jumps[0] * levels[0], low[0], high[0])
-        return np.clip(jumps * [levels[0], 1.0], low, high)
-    return np.clip(jumps * levels[: len(jumps)], low, high)
-
-
-def _changes(name: str, given: Any) -> Array:
-    """Rows of (time, new level), in order of time."""
-    if not np.iterable(given) or isinstance(given, str):
-        return np.array([[0.0, finite(name, given)]])
-    try:
-        pairs = [(time, level) for time, level in given] or [(0.0, 0.0)]
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a number or pairs of (time, level).") from None
-    rows = [(non_negative(f"A time in {name}", t), finite(name, level)) for t, level in pairs]
-    return np.array(sorted(rows, key=lambda row: row[0]))
-
-
-def _sample(changes: Array, times: Array, dt: float, averaged: bool) -> Array:
-    """The signal at `times`, or its mean over the step about each."""
-    starts, levels = changes[:, 0], np.concatenate([[0.0], changes[:, 1]])
-    if not averaged:
-        return np.asarray(levels[np.searchsorted(starts, times + 1e-6 * dt, side="right")])
-    knots = np.append(starts, max(starts[-1], times[-1]) + dt)
-    area = np.concatenate([[0.0], np.cumsum(levels[1:] * np.diff(knots))])
-    return np.diff(np.interp(np.append(times, times[-1] + dt) - dt / 2, knots, area)) / dt
+def _first_controls(loop: ClosedLoop, gains: Gains, setpoints: Array, load: float) -> Array:
+    """The controls just after time zero, from the set-points and the last input's load then."""
+    kp, _, kd, tf, b, c = gains.table[0].T
+    jumps = kp * b + kd * c / np.where(tf, tf, math.inf)
+    seen = 0.0 if gains.feedforward_delay else load
+    return wiring_of(loop.system).first_controls(jumps, setpoints, seen, np.array(loop.limits))

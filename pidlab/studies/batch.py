@@ -8,7 +8,7 @@ import pandas as pd
 
 from pidlab.api import tune
 from pidlab.plants import TransferFunction
-from pidlab.tuning.classical.method import at_the_limits
+from pidlab.tuning.classical.equal_terms import at_the_limits
 
 _LAGS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.3, 1.5, 2, 4, 6, 8, 10, 20, 50, 100, 200, 500)
 _DELAYS = (0.01, 0.02, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 1)

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.optimize import brentq
 
 from pidlab.analysis import analyze
-from pidlab.analysis.openings import cuts
+from pidlab.analysis.openings import openings
 from pidlab.controllers import PID
-from pidlab.plants import FOPDT
-from pidlab.plants.system import TransferMatrix
+from pidlab.controllers.gains import Gains
+from pidlab.plants import FOPDT, TransferMatrix
 
 
 def wood_berry() -> TransferMatrix:
@@ -27,20 +27,22 @@ def blt(matrix: TransferMatrix) -> tuple[PID, ...]:
     the peak of |W / (1 + W)| is 2 dB for each loop, where W = det(I + GC) - 1.
     """
     ultimate = []
-    for k in matrix.own:
+    for k in matrix.loop_parts:
         model = matrix.models[k]
         trial = 1e-3 / model.frequency_response(0.0)[0].real
         gain = trial * analyze(model, PID(trial)).gain_margin
         ultimate.append((gain, analyze(model, PID(gain)).crossovers[-1]))
     speeds = [speed for _, speed in ultimate]
-    whole = cuts(matrix, matrix.factor(matrix.alone()), None)["All loops"]
-    difference = whole.at(1j * np.geomspace(min(speeds) / 100, 10 * max(speeds), 3000))
+    whole = openings(matrix, matrix.factor(matrix.alone()), None)[0]
+    difference = whole.return_difference(
+        1j * np.geomspace(min(speeds) / 100, 10 * max(speeds), 3000)
+    )
 
     def detuned(by: float) -> tuple[PID, ...]:
         return tuple(PID.from_ideal(g / 2.2 / by, 2 * np.pi / w / 1.2 * by) for g, w in ultimate)
 
     def excess(by: float) -> float:
-        determinant = np.linalg.det(difference(np.array([[pid.gains for pid in detuned(by)]])))
+        determinant = np.linalg.det(difference(Gains.of(detuned(by))))
         return float(20 * np.log10(abs(1 - 1 / determinant).max()) - 2 * len(ultimate))
 
     return detuned(brentq(excess, 1.5, 20))

@@ -9,10 +9,12 @@ import pandas as pd
 from pidlab.controllers import PID
 from pidlab.learning.rules import shipped_family
 from pidlab.parallel import run_jobs
-from pidlab.plants import Array, Scenarios, Uncertain
+from pidlab.plants import Array, Uncertain, as_uncertain
+from pidlab.plants.system import Batch
 from pidlab.studies.claims import Claim
 from pidlab.tuning import equation10
-from pidlab.tuning.equation10.optimiser import optimise_ise
+from pidlab.tuning.equation10.optimiser import optimise_equation10
+from pidlab.tuning.objective import Equation10
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
 
@@ -24,20 +26,20 @@ CHOICES = (NOMINAL, PAPER, MANY, OURS)
 class _Unguarded(Problem):
     """Sobol draws, with the paper's indifference to the corners of the range."""
 
-    def draws(self) -> Scenarios:
-        return self.plant.draw(1024, self.seed, "sobol")
+    def draws(self) -> Batch:
+        return self.system.draw(1024, self.seed, "sobol")
 
 
 def tuned_on(plant: Uncertain, choice: str, seed: int = 0) -> Tuning:
     """The optimum of equation 10 on one of `CHOICES`. Its cost and margins are those on `plant`."""
-    problem = Problem(plant, None, seed=seed)
+    problem = Problem(plant, Equation10(), seed=seed)
     seen = {
         NOMINAL: replace(problem, plant=Uncertain(plant.plant)),
         PAPER: replace(problem, scenarios=100, sampling="random"),
-        MANY: _Unguarded(plant, None, sampling="random", seed=seed),
+        MANY: _Unguarded(plant, Equation10(), sampling="random", seed=seed),
         OURS: problem,
     }[choice]
-    return Tuning(PID(*optimise_ise(seen)), "stochastic", problem)
+    return Tuning(PID(*optimise_equation10(seen)), "stochastic", problem)
 
 
 def cost_as_tuned(result: Tuning) -> float:
@@ -50,7 +52,8 @@ def cost_as_tuned(result: Tuning) -> float:
 def _scored(seed: int, numbered: tuple[int, Array]) -> Array:
     """Rows of each choice's cost on fresh draws, and whether it keeps the range stable."""
     problem = shipped_family("ise").problem(numbered[1], seed + numbered[0])
-    gains = np.array([tuned_on(problem.plant, c, problem.seed).pid.gains[:3] for c in CHOICES])
+    plant = as_uncertain(problem.plant)
+    gains = np.array([tuned_on(plant, c, problem.seed).pid.gains[:3] for c in CHOICES])
     program = equation10.Program.of(problem)
     return np.array(
         [equation10.fresh_costs(problem, gains).mean(axis=0), [*map(program.holds, gains)]]

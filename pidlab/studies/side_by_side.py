@@ -32,7 +32,7 @@ def first_order(name: str) -> FOPDT:
     task = benchmark(one_of("plant", name, PLANTS)).task
     if not isinstance(task.plant, TwoTanks):
         return FOPDT(**task.plant.parameters)
-    num, den = task.plant.linearised(task.setpoint_ranges.mean())
+    num, den = task.plant.polynomials_about(task.setpoint_ranges.mean())
     return FOPDT(*half_rule(TransferFunction(num[0].tolist(), den.tolist()).factors)[:3])
 
 

@@ -1,4 +1,4 @@
-"""Choose gains: the objectives, the optimisers and the classical rules."""
+"""Choose gains: the objectives, the constraints, the optimisers and the classical rules."""
 
 from pidlab.tuning.objective import Objective
 from pidlab.tuning.problem import Problem

@@ -1,15 +1,14 @@
-"""What to minimise, and how to sum it up over uncertain plants."""
+"""What tuning minimises, and the table of objectives that have a name."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-import numpy as np
-
-from pidlab.errors import InputError, non_negative, one_of, positive
-from pidlab.plants import Array
+from pidlab.errors import InputError, lookup, non_negative, one_of, positive
 from pidlab.simulation.observers import ERRORS
+
+USUAL_OVERSHOOT = 10.0
+"""In per cent. In trials, this limit cost at most 2 % of the IAE after a load."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,12 @@ class Objective:
     error: str = "iae"
     step: str = "load"
     move_penalty: float = 0.0
-    max_overshoot: float | None = 10.0
+    max_overshoot: float | None = USUAL_OVERSHOOT
     max_noise_gain: float | None = None
     cost: Callable[[Any], float] | None = None
     horizon: float | None = None
+
+    usual_draws: ClassVar[int] = 32  # The limits on Ms keep the cost from varying wildly.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "error", one_of("error", self.error, ERRORS))
@@ -47,43 +48,51 @@ class Objective:
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, positive(name, getattr(self, name)))
 
+    @property
+    def label(self) -> str:
+        """What the cost is, as a table's heading."""
+        if self.cost:
+            return f"Your cost of a {self.step} step"
+        travel = f" + {self.move_penalty:g} × travel" if self.move_penalty else ""
+        return f"{self.error.upper()}{travel} after a {self.step} step"
+
 
 @dataclass(frozen=True)
-class Risk:
-    """The mean of the costs above the quantile `level`: 0 is the mean and 1 the worst case."""
+class Equation10(Objective):
+    """McClement et al.'s cost, the objective "ise". `pidlab.tuning.equation10` defines it.
 
-    level: float = 0.0
+    It has no limit on Ms, overshoot or noise. Its one constraint is that the range stays stable.
+    """
 
-    @classmethod
-    def parse(cls, given: Any) -> "Risk":
-        """Read "mean", "worst", "cvar" (at 0.9), "cvar95", ("cvar", 0.95) or a bare level."""
-        if isinstance(given, Risk):
-            return given
-        text = " ".join(map(str, given)) if isinstance(given, tuple) else str(given)
-        named = {"mean": 0.0, "cvar": 0.9, "worst": 1.0}
-        if text.lower() in named:
-            return cls(named[text.lower()])
-        found = re.fullmatch(
-            r"(?:cvar[ :_=@-]?)?(0?\.\d+)|cvar[ :_=@-]?(\d\d(?:\.\d+)?)", text.lower()
-        )
-        if not found:
-            raise InputError(
-                f"Unknown risk {given!r}. Choose 'mean', 'worst', 'cvar' (the mean of the worst "
-                "tenth), or a CVaR level between 0 and 1 such as 0.95."
-            )
-        return cls(float(found[1]) if found[1] else float(found[2]) / 100)
+    error: str = "ise"
+    step: str = "setpoint"
+    max_overshoot: float | None = None
 
-    def __call__(self, costs: Array) -> Array:
-        """Sum up `costs` over their first axis."""
-        if self.level == 0:
-            return np.asarray(costs.mean(axis=0))
-        tail = max((1 - self.level) * len(costs), 1.0)
-        weights = np.minimum(tail - np.arange(np.ceil(tail)), 1) / tail
-        return np.asarray(weights @ np.sort(costs, axis=0)[::-1][: len(weights)])
+    usual_draws: ClassVar[int] = 128  # With thin margins, a few plants decide the mean.
 
-    def terms(self, costs: Array) -> Array:
-        """Rows of which the highest is the risk, and which are smooth where that has a crease."""
-        return costs if self.level == 1 else self(costs)[None]
+    @property
+    def label(self) -> str:
+        return "Cost (equation 10)"
 
-    def __str__(self) -> str:
-        return {0.0: "expected", 1.0: "worst"}.get(self.level, f"CVaR({self.level:g})")
+
+OBJECTIVES: dict[str, Objective] = {
+    "robust": Objective(),
+    "ise": Equation10(),
+    "iae": Objective("iae"),
+    "itae": Objective("itae"),
+}
+"""The objectives that `tune`, a `Family`, a fleet and the command line know by name."""
+
+
+def as_objective(given: Any) -> Objective:
+    """Accept an `Objective`, the name of one, or the user's cost of a set-point step."""
+    if isinstance(given, str):
+        given = lookup("objective", given, OBJECTIVES)
+    if isinstance(given, Objective):
+        return given
+    if callable(given):
+        return Objective(step="setpoint", max_overshoot=None, cost=given)
+    raise InputError(
+        f"Unknown objective {given!r}. Give an Objective, a function of a Response, or one of: "
+        f"{', '.join(OBJECTIVES)}."
+    )

@@ -1,105 +1,114 @@
-"""The one result that every tuning method returns."""
+"""The one result that every tuning method returns, for one loop or for several."""
 
-import math
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import numpy as np
-
-from pidlab.analysis import Analysis, analyze, step_metrics
-from pidlab.analysis.stability import stable
+from pidlab.analysis import Analysis, analyze
+from pidlab.analysis.step import setpoint_responses
+from pidlab.compiled import Array
 from pidlab.controllers import PID
+from pidlab.controllers.gains import Controllers
 from pidlab.errors import InputError
-from pidlab.plants import Array, Factors, LinearPlant
-from pidlab.simulation.continuous import settling_horizon, step_response
-from pidlab.tuning import equation10
-from pidlab.tuning.costs import step_costs
+from pidlab.plants import LinearPlant, System
+from pidlab.simulation.closed_loop import controllers_for
+from pidlab.tuning.backends.simulated_steps import SimulatedSteps
+from pidlab.tuning.costs import fresh_costs
+from pidlab.tuning.objective import USUAL_OVERSHOOT
+from pidlab.tuning.overshoot import filter_time
 from pidlab.tuning.problem import Problem
+from pidlab.tuning.verdict import Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from pidlab.analysis.loops import LoopsAnalysis
-    from pidlab.tuning.trial import Trial
+Tuned = TypeVar("Tuned", PID, Controllers)
+
+_FILTER_SAMPLES = 1000  # Enough for a filter's time to three figures; the work is their square.
 
 
 @dataclass(frozen=True, repr=False)
-class Tuning:
+class Tuning(Generic[Tuned]):
     """Tuned gains and what is known about them. All but `pid` is computed on first use.
 
-    `method` is the method that answered, and `notes` says what it assumed or changed.
+    `pid` is one `PID` or, for a `TransferMatrix`, a `Cascade` or `Feedforward`, a tuple of all
+    the controllers. `method` is the method that answered, and `notes` says what it assumed or
+    changed.
     """
 
-    pid: PID
+    pid: Tuned
     method: str
     problem: Problem = field(compare=False)
     notes: tuple[str, ...] = ()
     predicted_cost: float | None = None
 
+    @cached_property
+    def controllers(self) -> Controllers:
+        """Every controller as a tuple, also for a single loop."""
+        return controllers_for(self.problem.system, self.pid)
+
     @property
-    def plant(self) -> LinearPlant:
-        """The nominal plant."""
-        return self.problem.model
+    def plant(self) -> LinearPlant | System:
+        """The nominal plant of a single loop, or else the whole system."""
+        return self.problem.system if self.problem.multiloop else self.problem.model
 
     @cached_property
     def analysis(self) -> Analysis:
-        """Margins on the nominal plant, with half a sample of delay where that is known."""
-        return analyze(self.problem.plant.delayed(self._hold), self.pid)
-
-    @property
-    def _hold(self) -> float:
-        return (self.problem.sample_time or 0.0) / 2
+        """The margins. A single loop's sample time counts here as half a sample of delay."""
+        problem = self.problem
+        if problem.multiloop:
+            return analyze(problem.system, self.pid, sample_time=problem.sample_time)
+        return analyze(problem.uncertainty.delayed(problem.hold_delay), self.pid)
 
     @cached_property
     def sampled(self) -> bool:
         """Whether the sample time is too long to be taken as a mere delay."""
-        return self.problem.sampled(self.pid)
+        return self.problem.is_digital(self.controllers)
 
     @cached_property
-    def digital(self) -> "LoopsAnalysis":
-        """Stability and Ms of the true digital loop, as `PID.realtime` runs it."""
+    def digital(self) -> Analysis:
+        """The margins of the true digital loop, as `PID.realtime` runs it."""
         if self.problem.sample_time is None:
             raise InputError("There is no digital loop to analyse. Give tune a sample_time.")
+        if self.analysis.sample_time:
+            return self.analysis
         return analyze(self.problem.plant, self.pid, sample_time=self.problem.sample_time)
 
     @property
-    def peaks(self) -> tuple[float, float]:
-        """Ms on the nominal plant and in the range: the higher of the two kinds of analysis."""
-        found: list[Any] = [self.analysis, self.digital] if self.sampled else [self.analysis]
-        return max(a.ms for a in found), max(a.worst_ms for a in found)
+    def _analyses(self) -> list[Analysis]:
+        return [self.analysis, self.digital] if self.sampled else [self.analysis]
 
     @cached_property
-    def _trial(self) -> "Trial":
-        from pidlab.tuning.trial import Trial, single_rig
+    def _verdict(self) -> Verdict:
+        return Verdict.of(self.problem, self._analyses)
 
-        return Trial(single_rig(self.problem), self.problem, self.pid.gains[None])
+    @property
+    def peaks(self) -> tuple[float, float]:
+        """Ms on the nominal plant, and its highest in the range, by the worse kind of analysis."""
+        return self._verdict.ms, self._verdict.worst_ms
+
+    @property
+    def safe(self) -> bool:
+        """Whether Ms is within `max_ms` on the nominal plant, and within its limit in the range.
+
+        That limit is 3, unless a `PlantSet` gives its own.
+        """
+        return self._verdict.safe
+
+    @property
+    def verdict(self) -> str:
+        """The margins in words."""
+        return str(self._verdict)
 
     @cached_property
     def costs(self) -> Array:
         """The objective's cost on each of many fresh draws, which the tuning never saw.
 
-        Without an integral a load leaves an offset for ever, and that offset is the cost.
+        Without an integral a load leaves an offset for ever, and that offset is the cost. Of a
+        `PlantSet`, the draws are its members.
         """
-        problem, gains = self.problem, self.pid.gains
-        if problem.objective is None:
-            return equation10.fresh_costs(problem, gains)[:, 0]
-        plants = problem.model.factor(problem.fresh_draws()).delayed(self._hold)
-        steady = stable(plants, gains)
-        found = np.full(plants.size, math.inf)
-        if self.sampled and not self.digital.stable:
-            return found
-        tried = problem.bespoke or self.sampled
-        if tried and (self.pid.ki or problem.objective.cost):
-            found = self._trial.fresh_costs(gains[None]) if self.analysis.stable else found
-        elif not self.pid.ki:
-            found[steady] = abs(1 / (self.pid.kp + _inverse_static_gain(plants))[steady])
-        elif steady.any():
-            flipped = gains * np.where(np.arange(6) < 3, problem.sign, 1)
-            found[steady] = step_costs(problem, plants.take(steady).times(problem.sign), flipped)[
-                :, 0
-            ]
-        return np.where(steady, found, math.inf)
+        stable = all(each.stable for each in self._analyses)
+        return fresh_costs(self.problem, self.controllers, stable)
 
     @cached_property
     def cost(self) -> float:
@@ -107,57 +116,47 @@ class Tuning:
         return float(self.problem.risk(self.costs))
 
     @cached_property
+    def _unweighted(self) -> Analysis:
+        count: int = self.problem.system.setpoints
+        weighted: list[PID] = [c for c in self.controllers[:count] if isinstance(c, PID)]
+        plain = (*(replace(pid, b=1.0) for pid in weighted), *self.controllers[count:])
+        return replace(self.analysis, controllers=plain)
+
+    @property
     def unweighted_overshoot(self) -> float:
         """Per cent overshoot on a controller that has no set-point weight, so b = 1."""
-        return step_metrics(self.analysis.plant, replace(self.pid, b=1.0)).overshoot
+        return self._unweighted.overshoot
 
     @cached_property
     def setpoint_filter(self) -> float:
         """The time constant of a set-point filter that does the work of b, or zero."""
-        limit = getattr(self.problem.objective, "max_overshoot", None) or 10.0
-        if not self.pid.ki or not self.unweighted_overshoot > limit:
+        limit, loop = self.problem.objective.max_overshoot or USUAL_OVERSHOOT, self._unweighted
+        if not (getattr(self.controllers[0], "ki", 0.0) and self.unweighted_overshoot > limit):
             return 0.0
-        plant, pid = self.analysis.plant.factors, replace(self.pid, b=1.0)
-        t, y = step_response(plant, pid, settling_horizon(plant, pid))
-        short, long, middles = 0.0, t[-1], (t[1:] + t[:-1]) / 2
-        for _ in range(14):
-            trial = (short + long) / 2
-            peak = np.convolve(np.diff(y[0]), -np.expm1(-middles / trial))[: len(middles)].max()
-            short, long = (trial, long) if 100 * (peak - 1) > 0.98 * limit else (short, trial)
-        return float(long)
-
-    @cached_property
-    def safe(self) -> bool:
-        """Whether Ms is within `max_ms` on the nominal plant and within 3 over the whole range."""
-        (ms, worst), problem = self.peaks, self.problem
-        return ms <= problem.max_ms * 1.00001 and worst <= problem.range_ms * 1.00001
-
-    @property
-    def verdict(self) -> str:
-        """The margins in words."""
-        (ms, worst), problem = self.peaks, self.problem
-        if ms == math.inf:
-            return "UNSTABLE on the nominal plant. Do not use these gains."
-        if worst == math.inf:
-            return "UNSTABLE on some plants in the range. Do not use these gains."
-        if self.safe:
-            across = "" if problem.plant.certain else f", and at most {worst:.2f} in the range"
-            grade = "Robust" if ms <= 2.0001 else "Within your limit, but with thin margins"
-            return f"{grade}: Ms is {ms:.2f} on the nominal plant{across}."
-        if ms > problem.max_ms:
-            return f"Stable, but Ms is {ms:.2f}, which exceeds max_ms = {problem.max_ms:g}."
-        return f"Stable, but Ms reaches {worst:.2f} in the range, over {problem.range_ms:g}."
+        times = []
+        for response in setpoint_responses(loop.system, loop.controllers, loop.sample_time):
+            t, y = response.over(response.horizon)
+            stride = max(len(t) // _FILTER_SAMPLES, 1)
+            times.append(filter_time(t[::stride], y[::stride], limit))
+        return max(times)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data."""
-        problem = self.problem
+        problem, controllers = self.problem, [asdict(each) for each in self.controllers]
+        ranges = [part.range for part in problem.system.parts]
+        structures = [loop.structure for loop in problem.loops]
+
+        def for_each(values: list[Any]) -> Any:
+            return values if problem.multiloop else values[0]
+
         return {
             "model": self.plant.to_dict(),
-            "range": problem.plant.range,
+            "range": for_each(ranges),
             "sample_time": problem.sample_time,
             "method": self.method,
-            "structure": problem.structure,
-            "pid": asdict(self.pid),
+            "structure": for_each(structures),
+            "pid": for_each(controllers),
+            "controllers": dict(zip(problem.system.names, controllers, strict=True)),
             "analysis": self.analysis.to_dict(),
             "unweighted_overshoot": self.unweighted_overshoot,
             "setpoint_filter": self.setpoint_filter,
@@ -168,19 +167,18 @@ class Tuning:
             "notes": list(self.notes),
         }
 
-    def plot(self) -> "Figure":
-        """Draw the loop's response to a set-point step and a load, over the range."""
+    def plot(self, *, time_unit: str = "") -> "Figure":
+        """Draw the response to a step in each set-point and then in each load, over the range."""
         from pidlab.views.plots import plot_response, plot_tuning
 
-        if self.problem.bespoke:
-            return plot_response(self._trial.shown(self.pid))
-        return plot_tuning(self)
+        if not self.problem.needs_simulation:
+            return plot_tuning(self, time_unit=time_unit)
+        run = SimulatedSteps(self.problem, self.controllers).shown(self.controllers)
+        return plot_response(run, time_unit=time_unit)
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self.pid} by {self.method}", self.verdict, *self.notes])
-
-
-def _inverse_static_gain(plants: Factors) -> Array:
-    return np.asarray(
-        (np.prod(-plants.poles, axis=1) / np.prod(-plants.zeros, axis=1)).real / plants.gain
-    )
+        gains: list[str] = [f"{self.pid} by {self.method}"]
+        if self.problem.multiloop:
+            named = zip(self.problem.system.names, self.controllers, strict=True)
+            gains = [f"{name}: {controller}" for name, controller in named]
+        return "\n".join([*gains, self.verdict, *self.notes])

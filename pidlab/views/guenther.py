@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from pidlab.learning.neural_pid import CELLS
 from pidlab.studies.guenther import BENCHMARKS, Run, Table, benchmark, printed_table
-from pidlab.views.style import BLACK, BLUE, GREY, METHODS, ORANGE, VERMILION, colour, line, subplots
+from pidlab.views.figure import subplots
+from pidlab.views.style import BLACK, BLUE, GREY, METHODS, ORANGE, VERMILION, colour, line
 
 _GAINS = ("$k_p$", "$k_i$", "$k_d$")
 _CURVE_POINTS = 2500

@@ -8,7 +8,8 @@ from matplotlib.patches import Rectangle, Wedge
 
 from pidlab.controllers.neural.gdnn import Gdnn
 from pidlab.studies.guenther import BENCHMARKS, open_loop
-from pidlab.views.style import BLACK, BLUE, GREY, SKY, VERMILION, subplots
+from pidlab.views.figure import subplots
+from pidlab.views.style import BLACK, BLUE, GREY, SKY, VERMILION
 
 Point = tuple[float, float]
 

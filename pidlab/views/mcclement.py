@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pidlab.plants import Array
-from pidlab.views.style import BLACK, GREY, METHODS, VERMILION, colour, subplots
+from pidlab.views.figure import subplots
+from pidlab.views.style import BLACK, GREY, METHODS, VERMILION, colour
 
 if TYPE_CHECKING:
     from pidlab.studies.mcclement.figures import Pipe, Surface

@@ -14,14 +14,19 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pidlab import __version__
-from pidlab.analysis import analyze
 from pidlab.commissioning import Recommendation, recommend
 from pidlab.files import replacing
-from pidlab.simulation import simulate
+from pidlab.simulation import Response, Responses
 from pidlab.studies.trade_off import rules_at_equal_ms, trade_off
 from pidlab.tuning import Tuning
-from pidlab.views.plots import plot_fit, plot_nyquist, plot_response, plot_tuning
-from pidlab.views.style import BLACK, METHODS, line, subplots
+from pidlab.tuning.backends.simulated_steps import SimulatedSteps
+from pidlab.views.figure import subplots
+from pidlab.views.plots import plot_nyquist
+from pidlab.views.signals import plot_fit, plot_response
+from pidlab.views.style import BLACK, line
+
+_OFF_THE_PICTURE = 20
+"""An unstable loop is drawn up to this many times the new loop's peak, before it overflows."""
 
 
 def write_report(
@@ -36,26 +41,27 @@ def write_report(
         result if isinstance(result, Recommendation) else recommend(result, time_unit=time_unit)
     )
     loop, present = advice.running, advice.present
-    pids = {"New gains": loop.pid} | ({"present": present.pid} if present else {})
-    pictures = {
-        "responses": plot_tuning(loop, time_unit=time_unit),
-        "nyquist": plot_nyquist(loop.analysis.plant, pids, max_ms=loop.problem.max_ms),
-        "trade_off": plot_trade_off(loop),
-    }
+    pictures, rules = {"responses": loop.plot(time_unit=time_unit)}, {}
     if fit is not None:
         pictures["fit"] = plot_fit(fit)
     if present is not None:
-        pictures["before"] = _plot_loads(loop, pids, time_unit)
+        pictures["before"] = _plot_loads(loop, present, time_unit)
+    # One Nyquist curve says little of several loops, and classical rules do not tune them.
+    if not loop.problem.multiloop:
+        pids = {"New gains": loop.pid} | ({"present": present.pid} if present else {})
+        pictures["nyquist"] = plot_nyquist(loop.analysis.plant, pids, max_ms=loop.problem.max_ms)
+        pictures["trade_off"], rules = plot_trade_off(loop), rules_at_equal_ms(loop)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["figure"] = _figure
     template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     page = environment.from_string(template).render(
         advice=advice,
         tuned=loop,
+        system=loop.problem.system,
         fit=fit,
         unit=time_unit,
         comparison=advice.comparison(),
-        rules={METHODS[name].label: found for name, found in rules_at_equal_ms(loop).items()},
+        rules=rules,
         pictures={name: _encoded(figure) for name, figure in pictures.items()},
         version=__version__,
     )
@@ -76,19 +82,28 @@ def plot_trade_off(result: Tuning) -> Figure:
     return figure
 
 
-def _plot_loads(loop: Tuning, pids: dict[str, Any], time_unit: str) -> Figure:
-    plant = loop.analysis.plant
-    load: dict[str, Any] = {"setpoint": 0.0, "load": 1.0}
-    horizon = 1.5 * simulate(plant, loop.pid, **load).t[-1]
-    runs = {name: simulate(plant, pid, horizon=horizon, **load) for name, pid in pids.items()}
-    # An unstable loop is drawn only until it leaves the picture, long before it overflows.
-    reach = 20 * np.abs(runs["New gains"].y).max()
-    for name, run in runs.items():
-        inside = np.logical_and.accumulate(np.abs(run.y) <= min(reach, 1e100), axis=-1)
-        if not analyze(plant, pids[name]).stable:
-            y, u = (np.where(inside, signal, np.nan) for signal in (run.y, run.u))
-            runs[name] = replace(run, y=y, u=u)
+def _plot_loads(new: Tuning, present: Tuning, time_unit: str) -> Figure:
+    """Draw the nominal plant's response to its loads, under the new gains and the present ones."""
+    problem = new.problem
+    nominal = problem.system.nominal()
+    steps = SimulatedSteps(
+        replace(problem, plant=nominal if problem.multiloop else nominal.parts[0]), new.controllers
+    )
+    horizon = 1.5 * steps.shown(new.controllers, setpoints=False).t[-1]
+    runs = {
+        name: steps.shown(loop.controllers, setpoints=False, horizon=horizon)
+        for name, loop in {"New gains": new, "present": present}.items()
+    }
+    reach = _OFF_THE_PICTURE * max(np.abs(run.y).max() for run in _each_loop(runs["New gains"]))
+    for name, loop in {"New gains": new, "present": present}.items():
+        for run in _each_loop(runs[name]) if loop.peaks[0] == math.inf else ():
+            inside = np.logical_and.accumulate(np.abs(run.y) <= min(reach, 1e100))
+            run.y[~inside] = run.u[~inside] = np.nan
     return plot_response(runs, time_unit=time_unit)
+
+
+def _each_loop(run: Response | Responses) -> list[Response]:
+    return list(run) if isinstance(run, Responses) else [run]
 
 
 def _encoded(figure: Figure) -> str:

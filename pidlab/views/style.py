@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib.pyplot as plt
 from cycler import cycler
-from matplotlib.figure import Figure
 
 from pidlab.errors import one_of
 
@@ -55,15 +53,6 @@ STYLE: dict[Any, Any] = {
 }
 
 
-class NotebookFigure(Figure):
-    """A figure that appears once, not twice, when it is the last line of a notebook cell."""
-
-    def _ipython_display_(self) -> None:
-        from pidlab.views.notebook import show
-
-        show(self)
-
-
 def colour(method: str) -> str:
     """Return the colour of a method in `METHODS`, for bars, bands and markers."""
     return METHODS[one_of("method", method, METHODS)].colour
@@ -73,18 +62,3 @@ def line(method: str, **changes: Any) -> dict[str, Any]:
     """Return a method's colour, dashes and label, as in ``ax.plot(t, y, **line("simc"))``."""
     look = METHODS[one_of("method", method, METHODS)]
     return {"color": look.colour, "linestyle": look.dashes, "label": look.label} | changes
-
-
-def subplots(
-    rows: int = 1, columns: int = 1, *, height: float | None = None, **options: Any
-) -> tuple[Figure, Any]:
-    """Return a figure and its axes in the book's style, without changing matplotlib's settings.
-
-    `height` is in inches. Other options go to `matplotlib.pyplot.subplots`.
-    """
-    options.setdefault("figsize", (6.8, height or 2.0 + 1.4 * rows))
-    with plt.rc_context(STYLE):
-        figure, axes = plt.subplots(
-            rows, columns, layout="constrained", FigureClass=NotebookFigure, **options
-        )
-    return figure, axes

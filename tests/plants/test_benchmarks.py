@@ -61,7 +61,7 @@ def test_the_cart_stays_between_its_stops_and_the_tanks_above_empty():
 def test_the_linearisations_match_python_control(plant, rates, rest, u):
     system = control.nlsys(lambda t, x, v, _: rates(t, x, v[0]), inputs=1, states=len(rest))
     expected = system.linearize(rest, [u])(2j)[: plant.sensors, 0]
-    nums, den = plant.linearised(rest[0])
+    nums, den = plant.polynomials_about(rest[0])
     ours = [np.polyval(num, 2j) / np.polyval(den, 2j) for num in nums]
     assert ours == pytest.approx(expected, rel=1e-4)
 

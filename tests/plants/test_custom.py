@@ -95,7 +95,7 @@ def test_the_translation_gives_what_the_function_gives(function):
     constants = plant._constants(plant.alone())
     for *x, u in np.random.default_rng(0).uniform(-2.5, 2.5, (40, 3)):
         found = np.empty(2)
-        on_arrays(plant._equations.program.functions[0])(constants, np.array(x), [u], found)
+        on_arrays(plant._equations.source.functions[0])(constants, np.array(x), [u], found)
         assert found == pytest.approx(np.ravel(function(np.array(x), u)))
 
 

@@ -6,6 +6,7 @@ import pidlab as pl
 from pidlab import FOPDT, Uncertain
 from pidlab.solvers.least_squares import Schedule, levenberg_marquardt
 from pidlab.tuning import Problem, equation10
+from pidlab.tuning.objective import Equation10
 from tests import reference
 
 
@@ -57,7 +58,7 @@ def test_table_1_is_within_a_per_cent_of_the_best_stable_gains_on_fresh_draws():
     for plant in table_1(30):
         result = pl.tune(plant, objective="ise")
         problem, start = result.problem, result.pid.gains[:3]
-        program, draws = equation10.Program.of(problem), problem.fresh_draws(256)
+        program, draws = equation10.Program.of(problem), problem.fresh_draws(256)[0]
         scale = np.maximum(start, np.array([1, 1e-3, 0.1]) * start[0])
 
         def cost(x, problem=problem, program=program, draws=draws, scale=scale):
@@ -85,10 +86,10 @@ def test_every_corner_is_stable_when_stepped_and_in_continuous_time():
 def test_the_stability_check_of_the_stepped_loop_finds_the_true_limit():
     for plant in (FOPDT(1, 1, 0.03), FOPDT(1, 2, 0.55), FOPDT(1, 1, 0.2, integrating=True)):
         program, shape = (
-            equation10.Program.of(Problem(Uncertain(plant), None)),
+            equation10.Program.of(Problem(Uncertain(plant), Equation10())),
             np.array([1, 0.2, 0.01]),
         )
-        limit = program.backed_off(100 * shape, 0.5 * shape)
+        limit = program.nearest_stable(100 * shape, 0.5 * shape)
         for factor, grows in ((0.99, False), (1.03, True)):
             errors = np.abs(reference.euler_errors(plant, factor * limit, 3000)[0])
             assert (errors[-300:].max() > errors[:300].max()) == grows
@@ -110,7 +111,7 @@ def test_plain_draws_fit_their_own_sample_and_depend_on_the_seed():
     first, second = pl.tune(plant, **paper), pl.tune(plant, seed=1, **paper)
     assert first.pid == pl.tune(plant, **paper).pid != second.pid
     own = equation10.fresh_costs(
-        first.problem, [first.pid.gains, second.pid.gains], first.problem.draws()
+        first.problem, [first.pid.gains, second.pid.gains], first.problem.draws()[0]
     )
     assert own[:, 0].mean() < own[:, 1].mean()
 
@@ -127,7 +128,7 @@ def test_one_touchy_plant_among_plain_draws_does_not_stall_the_search(plant):
     for seed in range(60):
         result = pl.tune(plant, objective="ise", sampling="random", scenarios=100, seed=seed)
         own = equation10.fresh_costs(
-            result.problem, [result.pid.gains, guarded], result.problem.draws()
+            result.problem, [result.pid.gains, guarded], result.problem.draws()[0]
         )
         assert own[:, 0].mean() <= 1.001 * own[:, 1].mean()
 

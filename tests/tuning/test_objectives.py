@@ -154,7 +154,7 @@ def test_an_own_cost_may_have_no_slope_and_any_sign():
 
 @pytest.mark.parametrize("dt", [0.1, 1, 5])
 @pytest.mark.parametrize("structure", ["pi", "pid"])
-def test_promises_and_cost_hold_on_the_digital_loop(dt, structure):
+def test_constraints_and_cost_hold_on_the_digital_loop(dt, structure):
     result = pl.tune(MOTOR, structure=structure, sample_time=dt)
     found = digital_ms(MOTOR, result.pid, dt)
     assert found <= 1.6 and result.digital.ms == pytest.approx(found, rel=2e-4)

@@ -20,7 +20,7 @@ OPTIMA = [
 
 
 @pytest.mark.parametrize(("plant", "pi", "pid"), OPTIMA)
-def test_known_optima_and_promises_by_python_control(plant, pi, pid):
+def test_known_optima_and_constraints_by_python_control(plant, pi, pid):
     for structure, best in (("pi", pi), ("pid", pid)):
         result = pl.tune(plant, structure=structure)
         t = np.linspace(0, 120, 6001)
@@ -48,7 +48,7 @@ def logs(low, high):
     structure=st.sampled_from(["pid", "pi", "pd", "p"]),
     max_ms=st.sampled_from([1.2, 1.6, 2.0]),
 )
-def test_promises_hold_and_units_do_not_matter(
+def test_constraints_hold_and_units_do_not_matter(
     gain, sign, time, ratio, integrating, spread, structure, max_ms
 ):
     def tuned(plant):

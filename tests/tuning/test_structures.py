@@ -84,7 +84,7 @@ def test_identical_loops_on_the_edge_of_stability(share):
     assert pl.analyze(pl.TransferMatrix([[plant, 0], [0, plant]]), [pid] * 2).stable == (share < 1)
 
 
-def test_interacting_loops_keep_their_promises_over_the_range():
+def test_interacting_loops_keep_their_constraints_over_the_range():
     result = pl.tune(matrix := loosened(gain=0.08), structure=("pid", "pi"))
     assert result.safe and result.pid[0].kd and not result.pid[1].kd
     assert peak(rows_of(COLUMN), result.pid) <= 1.6
@@ -105,9 +105,9 @@ def test_interacting_loops_keep_their_promises_over_the_range():
 def test_the_search_finds_the_worst_of_very_many_corners():
     matrix = loosened(gain=0.04, tau=0.15, delay=0.2)
     found, (corners, _) = pl.analyze(matrix, blt(COLUMN)), matrix.corners()
-    everywhere = found.over(take(corners, np.indices((8,) * 4).reshape(4, -1)))["All loops"]
+    everywhere = found.peaks_over(take(corners, np.indices((8,) * 4).reshape(4, -1)))["All loops"]
     assert found.worst_ms == pytest.approx(everywhere.max(), rel=1e-4)
-    assert found.over(matrix.cover())["All loops"].max() < found.worst_ms
+    assert found.peaks_over(matrix.cover())["All loops"].max() < found.worst_ms
 
 
 def test_scales_make_the_tuning_independent_of_units():

@@ -6,7 +6,8 @@ import pytest
 import pidlab as pl
 from pidlab.views import colour
 from pidlab.views.notebook import render
-from pidlab.views.plots import plot_fit, plot_nyquist, plot_response, plot_tuning
+from pidlab.views.plots import plot_nyquist, plot_tuning
+from pidlab.views.signals import plot_fit, plot_response
 
 PLANT, PI = pl.FOPDT(1, 1, 1), pl.PID(0.5, 0.5)
 

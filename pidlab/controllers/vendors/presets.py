@@ -9,7 +9,7 @@ from importlib import import_module
 from types import ModuleType
 
 from pidlab.controllers.vendors.faceplate import Faceplate
-from pidlab.errors import InputError
+from pidlab.errors import InputError, lookup
 
 
 def _file(name: str) -> ModuleType:
@@ -47,10 +47,9 @@ def preset(
     >>> preset("ideal", unit="min", repeats=True).settings(PID(2, 0.01, 0))["Reset"]
     0.3
     """
-    key = _key_for(name)
-    plate = PRESETS[key]
+    plate = lookup("controller", name, PRESETS)
     if not isinstance(plate, Faceplate):
-        raise InputError(f"PRESETS[{key!r}] must be a Faceplate, not {plate!r}.")
+        raise InputError(f"PRESETS[{name!r}] must be a Faceplate, not {plate!r}.")
     if any(plate is form for form in _PLAIN_FORMS.values()):
         return replace(plate, unit=unit, band=band, repeats=repeats)
     asked = Faceplate(unit=unit, band=band, repeats=repeats)  # This checks the three options.
@@ -64,18 +63,3 @@ def preset(
             'use the "parallel", "ideal" or "series" form.'
         )
     return plate
-
-
-def _key_for(name: str) -> str:
-    """The key of `PRESETS` that is `name`, or else the only one that is spelt like it."""
-    if isinstance(name, str):
-        if name in PRESETS:
-            return name
-        alike = [key for key in PRESETS if _plain_spelling(key) == _plain_spelling(name)]
-        if len(alike) == 1:
-            return alike[0]
-    raise InputError(f"Unknown controller {name!r}. Choose from: {', '.join(PRESETS)}.")
-
-
-def _plain_spelling(name: str) -> str:
-    return name.lower().replace("_", "-")

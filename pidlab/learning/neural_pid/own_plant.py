@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from pidlab.controllers.limits import checked_limits
 from pidlab.controllers.neural.controller import NeuralPID
-from pidlab.controllers.realtime import checked_limits
 from pidlab.errors import InputError, finite, positive
 from pidlab.learning.neural_pid.task import Aprbs, Disturbance, Task, count_outputs
 from pidlab.learning.neural_pid.training import train

@@ -1,6 +1,6 @@
 """Tuning rules that are neural networks: McClement et al., sections 3.1 and 3.2."""
 
-from pidlab.learning.rules.batch import Tunings, tune_many
+from pidlab.learning.rules.batch import BatchTuning, tune_many
 from pidlab.learning.rules.family import Family
 from pidlab.learning.rules.fitting import Recipe
 from pidlab.learning.rules.gap import Gap
@@ -10,12 +10,12 @@ from pidlab.learning.rules.shipped import retrain, shipped_family, shipped_path,
 from pidlab.learning.rules.training import train_rule
 
 __all__ = [
+    "BatchTuning",
     "Family",
     "Gap",
     "QRecipe",
     "Recipe",
     "Rule",
-    "Tunings",
     "retrain",
     "shipped_family",
     "shipped_path",

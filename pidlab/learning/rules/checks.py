@@ -1,72 +1,55 @@
 """Never return a network's gains unchecked: back off a near miss, or ask the optimiser."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from pidlab.controllers import PID
+from pidlab.controllers.gains import PIDs
 from pidlab.learning.rules.family import Family
-from pidlab.plants import Array, LinearPlant, Normal
+from pidlab.plants import Array, LinearPlant, Normal, Uncertain
 from pidlab.plants.spreads import CUT
-from pidlab.tuning.constraints import Promises
-from pidlab.tuning.equation10.program import Program
+from pidlab.tuning.back_off import NEAR_MISS, back_off
+from pidlab.tuning.constraints import Constraints
+from pidlab.tuning.equation10 import StableRange
+from pidlab.tuning.objective import Equation10
 from pidlab.tuning.problem import Problem
-
-_SHAPES = np.array([[0.25, 1, 0, -0.25], [0.5, 1, 0.3, -0.2], [1, 1, 1.5, 0.5]])
-_DEPTHS = (0.008, 0.016, 0.03, 0.05, 0.09, 0.16, 0.3)
-RETREATS = np.vstack([np.zeros(4), *(depth * _SHAPES for depth in _DEPTHS)])
-"""How far the logs of (kp, ki, kd, tf) are lowered, on each attempt.
-
-An optimum sits where several limits meet, so no one way out always works. The three shapes suit
-too much overshoot, an integrating loop that rings slowly, and a loop that rings fast.
-"""
 
 
 class Untrained(Exception):
     """A rule was not trained for this request. The message says in what way."""
 
 
-def back_off(gains: Array, passes: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
-    """Slow each row of (kp, ki, kd, tf) until `passes(row numbers, their gains)`.
+def checked(family: Family, problem: Problem, sizes: Array) -> tuple[PID, float]:
+    """The controller that a network's unsigned (kp, ki, kd, tf) lead to. Raises `Untrained`.
 
-    Returns the gains and each row's deepest retreat, both NaN for a row that never passed.
+    Also returns the largest share by which a gain had to be lowered.
     """
-    found, retreats = np.full_like(gains, np.nan), np.full(len(gains), np.nan)
-    left = np.flatnonzero(np.isfinite(gains).all(axis=1) & (gains[:, 0] > 0))
-    for retreat in RETREATS:
-        if not len(left):
-            break
-        trial = gains[left] * np.exp(-retreat)
-        passed = passes(left, trial)
-        found[left[passed]], retreats[left[passed]] = trial[passed], retreat[:3].max()
-        left = left[~passed]
-    return found, retreats
-
-
-def checked(family: Family, problem: Problem, gains: Array) -> tuple[PID, float]:
-    """The controller that unsigned raw `gains` lead to, and its retreat. Raises `Untrained`."""
-    keeps: Callable[[Array], bool]
-    if problem.objective is None:
-        program = Program.of(replace(problem, sampling="sobol", scenarios=1))
-        keeps = lambda trial: program.holds(trial[:3])  # noqa: E731
-    else:
-        promises = Promises(problem)
-        quiet = getattr(family.aim.objective, "max_noise_gain", None) is not None
-        if not quiet and promises.noise(gains[None])[0] > 1:
-            raise Untrained("was not trained for the limit on noise, which binds here")
-        keeps = lambda trial: bool(trial[1] or not problem.integral) and promises.kept(trial)  # noqa: E731
-    (found,), (retreat,) = back_off(gains[None], lambda _, trial: np.array([keeps(trial[0])]))
-    if np.isnan(retreat):
+    usable = np.isfinite(sizes).all() and sizes[0] > 0
+    found = _backed_off(family, problem, problem.signed(sizes)[0]) if usable else None
+    if found is None:
         raise Untrained("gave gains that failed their check, even when backed off")
-    pid = promises.finish(found) if problem.objective else PID(*problem.sign * found[:3])
-    return pid, float(retreat)
+    (pid,) = found
+    pairs = zip(sizes.tolist(), (pid.kp, pid.ki, pid.kd), strict=False)
+    return pid, max(1 - abs(after) / before for before, after in pairs if before)
+
+
+def _backed_off(family: Family, problem: Problem, raw: PIDs) -> PIDs | None:
+    if isinstance(problem.objective, Equation10):
+        return back_off(raw, StableRange(problem).met, NEAR_MISS)
+    constraints = Constraints.of(problem)
+    if family.aim.objective.max_noise_gain is None and constraints.noise_share(raw) > 1:
+        raise Untrained("was not trained for the limit on noise, which binds here")
+    if problem.integral and not raw[0].ki:
+        return None
+    found = back_off(raw, constraints.met, NEAR_MISS)
+    return found and constraints.with_best_weights(found)
 
 
 def state_of(family: Family, problem: Problem) -> Array:
     """The class that `problem` belongs to in `family`. Raises `Untrained` if there is none."""
     aim, objective = family.aim, problem.objective
-    if objective and aim.objective and aim.objective.max_noise_gain is None:
+    if objective.max_noise_gain and aim.objective.max_noise_gain is None:
         objective = replace(objective, max_noise_gain=None)
     for name, asked in (
         ("objective", objective),
@@ -75,17 +58,19 @@ def state_of(family: Family, problem: Problem) -> Array:
     ):
         if asked != getattr(aim, name):
             raise Untrained(f"was not trained for this {name}")
-    if problem.bespoke and not aim.bespoke:
+    if problem.needs_simulation and not aim.needs_simulation:
         raise Untrained("was not trained for an actuator's limits, or for steps of a given size")
     model, loose = problem.model, problem.plant
+    if not isinstance(loose, Uncertain):
+        raise Untrained("was not trained for a set of plants")
     forms = [form for form, plant in enumerate(family.plants) if _alike(plant, model)]
     if not forms:
         raise Untrained("was not trained for this kind of plant")
     if loose.samples or not all(isinstance(s, Normal) for s in loose.spreads.values()):
         raise Untrained("was trained only on independent, normal spreads")
     # A family without any delay has the assumed one in its labels already.
-    assumes = objective is not None and family.high[family.names.index("delay")] > 0
-    loose = loose.delayed(problem.extra_delay if problem.sample_time or assumes else 0.0)
+    assumes = family.limits_ms and family.high[family.names.index("delay")] > 0
+    loose = loose.delayed(problem.design_delay if assumes else problem.hold_delay)
     estimates, ends = (
         np.array([*loose.plant.parameters.values()]),
         np.array([*loose.range.values()]),

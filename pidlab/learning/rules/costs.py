@@ -1,4 +1,4 @@
-"""Solve and score classes: the two ways in which the tuners get their data."""
+"""Make training data for a neural rule: optimise a plant's gains, or score given gains on it."""
 
 import math
 from collections.abc import Callable
@@ -13,14 +13,17 @@ from pidlab.errors import InputError
 from pidlab.learning.rules.family import Family
 from pidlab.parallel import run_jobs
 from pidlab.plants import Array, Scenarios
-from pidlab.simulation.time_scales import pace
-from pidlab.tuning import equation10
-from pidlab.tuning.costs import StepTest
+from pidlab.simulation.time_scales import time_scales
+from pidlab.tuning.costs import expected_costs
+from pidlab.tuning.objective import Equation10
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.stochastic import stochastic
 
 _CHUNK = 50
-_FEW_DRAWS = 16
+"""Classes in one job: enough to repay sending it to another process."""
+
+_FEW_DRAWS = 16  # A label's cost only sets the scale of the network's outputs.
+_FRESH_DRAWS = 128  # Within the limits on Ms, costs vary little from plant to plant.
 
 
 @dataclass(frozen=True)
@@ -90,46 +93,36 @@ def _solve(problem: Problem) -> Array:
     try:
         pid = stochastic(problem).pid
         gains = abs(pid.gains[:4])
-        cost = expected_costs(problem, gains[None], problem.plant.draw(_FEW_DRAWS), gains)
+        cost = costs_of(problem, gains[None], problem.uncertainty.draw(_FEW_DRAWS), gains)
     except InputError:
         return np.full(6, np.nan)
-    return np.array([*gains, *cost, pace(problem.model.factors, pid).fast])
+    return np.array([*gains, *cost, time_scales(problem.model.factors, pid).fast])
 
 
-def expected_costs(problem: Problem, gains: Array, draws: Scenarios, near: Array) -> Array:
-    """The objective over `draws` for rows of unsigned gains, in a loop paced by `near`."""
-    if problem.objective is None:
-        return problem.risk(equation10.fresh_costs(problem, problem.sign * gains, draws))
-    if problem.bespoke and (problem.integral or problem.objective.cost):
-        from pidlab.tuning.trial import Trial, single_rig
-
-        signed = np.column_stack([np.vstack([near, gains]), [[1.0, 0.0]] * (len(gains) + 1)])
-        signed[:, :3] *= problem.sign
-        score = Trial(single_rig(problem), problem, signed[:1]).costs([draws], signed[:1])
-        return problem.risk(score(signed[1:, None]))
-    plants = problem.factor(draws).times(problem.sign)
-    if problem.integral:
-        return problem.risk(StepTest(problem.objective, plants, near)(gains)[0])
-    static = plants.response(np.array([1e-9 * plants.rates().min()]))
-    return problem.risk(abs(1 / (gains[:, 0] + 1 / static)))
+def costs_of(problem: Problem, sizes: Array, draws: Scenarios, near: Array) -> Array:
+    """The objective over `draws` for rows of unsigned gains, which are close to `near`."""
+    return expected_costs(problem, problem.signed(sizes), draws, problem.signed(near)[0][0])
 
 
 def fresh_costs(family: Family, states: Array, gains: Array, **jobs: Any) -> Array:
     """Score gains of shape (classes, rivals, 4) on draws that no tuning has seen.
 
-    The first rival paces the simulation. Gains that are not numbers cost infinitely much.
+    The first rival sets the time step. Gains that are not numbers cost infinitely much.
     """
     return each_class(_fresh, family, states, abs(gains), **jobs)
 
 
 def _fresh(problem: Problem, gains: Array) -> Array:
     problem, usable = replace(problem, seed=0), np.isfinite(gains.sum(axis=1))
-    if problem.objective is None:
-        draws = problem.fresh_draws()
+    if isinstance(problem.objective, Equation10):
+        (draws,) = problem.fresh_draws()
     else:
-        draws, nominal = problem.fresh_draws(128), problem.model.factors.times(problem.sign)
+        (draws,), nominal = (
+            problem.fresh_draws(_FRESH_DRAWS),
+            problem.model.factors.times(problem.sign),
+        )
         usable[usable] = [stable(nominal, row)[0] for row in gains[usable]]
     found = np.full(len(gains), math.inf)
     if usable.any():
-        found[usable] = expected_costs(problem, gains[usable], draws, gains[usable][0])
+        found[usable] = costs_of(problem, gains[usable], draws, gains[usable][0])
     return found

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from pidlab.learning.rules.family import STANDARD, Family
-from pidlab.tuning.objective import Objective, Risk
+from pidlab.tuning.objective import Objective
+from pidlab.tuning.risk import Risk
 
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in STANDARD}
 
@@ -17,7 +18,7 @@ def described(family: Family) -> dict[str, Any]:
     aim, size = family.aim, len(family.names)
     ends = np.array([family.low, family.high]).T.tolist()
     objective: Any = "ise"
-    if aim.objective:
+    if family.limits_ms:
         objective = {field.name: getattr(aim.objective, field.name) for field in fields(Objective)}
     data = {
         "plant": [

@@ -183,7 +183,7 @@ def restored(file: Weights, family: Family) -> Encoding:
 
 
 def _options(family: Family, scaled: bool) -> Array:
-    return np.array([scaled, family.aim.objective is not None, family.signed, *family.free])
+    return np.array([scaled, family.limits_ms, family.signed, *family.free])
 
 
 def _inputs(family: Family, logs: str) -> tuple[Array, Array]:
@@ -213,15 +213,18 @@ def _inputs(family: Family, logs: str) -> tuple[Array, Array]:
 def _units(family: Family, form: int, readings: Array) -> Array:
     """For (kp, ki, kd, tf, cost), the powers of the gain and the time constant in its unit."""
     units, objective = np.zeros((COST + 1, len(readings) + 1)), family.aim.objective
-    if family.unitless and objective:
-        load, time = float(objective.step == "load"), 1.0 + (objective.error == "itae")
-        load *= 1 + (objective.error == "ise")
-        load, time = (load, time) if family.aim.integral else (1.0, 0.0)
-        of_gain, of_time = np.array([[-1, -1, -1, 0, load], [0, -1, 1, 1, time]])
-        integrators = (family.plants[form].factors.poles == 0).sum()
-        read = [family.columns[i] for i, _ in readings]
-        units[:, read.index("gain")] = of_gain
-        units[:, read.index("tau")] = of_time + integrators * of_gain
+    if not family.unitless:
+        return units
+    # After a load the error grows with the plant's gain; after a set-point step it does not.
+    gain_power = 0 if objective.step == "setpoint" else 2 if objective.error == "ise" else 1
+    time_power = 2 if objective.error == "itae" else 1
+    if not family.aim.integral:
+        gain_power, time_power = 1, 0  # The cost is the offset after a load.
+    of_gain, of_time = np.array([[-1, -1, -1, 0, gain_power], [0, -1, 1, 1, time_power]])
+    integrators = family.plants[form].factors.integrators[0]
+    read = [family.columns[i] for i, _ in readings]
+    units[:, read.index("gain")] = of_gain
+    units[:, read.index("tau")] = of_time + integrators * of_gain
     return units
 
 

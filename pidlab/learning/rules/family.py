@@ -8,12 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from pidlab.errors import InputError, finite, non_negative, one_of, whole
-from pidlab.plants import FOPDT, Array, LinearPlant, TransferFunction, Uncertain, as_uncertain
+from pidlab.errors import InputError, finite, non_negative, whole
+from pidlab.plants import (
+    FOPDT,
+    Array,
+    LinearPlant,
+    System,
+    TransferFunction,
+    Uncertain,
+    as_uncertain,
+)
 from pidlab.plants.sopdt import SOPDT
-from pidlab.plants.system import Network
-from pidlab.tuning.objective import Objective, Risk
+from pidlab.tuning.objective import Equation10, as_objective
 from pidlab.tuning.problem import Problem
+from pidlab.tuning.risk import Risk
 
 MAX_CLASSES = 1_000_000
 STANDARD = (FOPDT, SOPDT, TransferFunction)
@@ -79,7 +87,7 @@ class Family:
         low, high = np.array([*ends, (0.0, len(plants) - 1.0), limits]).T
         if type(plants[0]) in STANDARD and np.prod(ends[names.index("gain")]) <= 0:
             raise InputError("The range of gain must not hold zero. A rule serves both signs.")
-        chosen = _objective(objective)
+        chosen = as_objective(objective)
         aim = Problem(
             Uncertain(plants[0]),
             chosen,
@@ -110,10 +118,15 @@ class Family:
         return [*self.names, *(f"{name}_spread" for name in self.names), "form", "max_ms"]
 
     @cached_property
+    def limits_ms(self) -> bool:
+        """Whether the objective has limits on Ms and a filter. Equation 10 has neither."""
+        return not isinstance(self.aim.objective, Equation10)
+
+    @cached_property
     def free(self) -> Array:
         """Which of (kp, ki, kd, tf) a rule chooses. The filter is free only to limit noise."""
         aim = self.aim
-        filtering = aim.derivative and getattr(aim.objective, "max_noise_gain", None) is not None
+        filtering = aim.derivative and aim.objective.max_noise_gain is not None
         return np.flatnonzero([True, aim.integral, aim.derivative, filtering])
 
     @cached_property
@@ -125,9 +138,9 @@ class Family:
     def unitless(self) -> bool:
         """Whether gain and time can be scaled away."""
         objective = self.aim.objective
-        if objective is None or objective.move_penalty or objective.max_noise_gain:
+        if not self.limits_ms or objective.move_penalty or objective.max_noise_gain:
             return False
-        if self.aim.bespoke or type(self.plants[0]) not in (FOPDT, TransferFunction):
+        if self.aim.needs_simulation or type(self.plants[0]) not in (FOPDT, TransferFunction):
             return False
         tau, delay = self.names.index("tau"), self.names.index("delay")
         return bool(self.low[tau] > 0 and (self.low[delay] > 0 or self.high[delay] == 0))
@@ -183,7 +196,7 @@ class Family:
             times = [self.names.index("tau"), self.names.index("delay")]
             with np.errstate(all="ignore"):
                 found[..., times] /= abs(found[..., times[:1]])
-        if self.aim.objective is None:
+        if not self.limits_ms:
             found[..., -1] = self.low[-1]
         return found
 
@@ -212,18 +225,20 @@ class Family:
 
     def __repr__(self) -> str:
         shown = [i for i in range(len(self.low) - 2) if self.bounds[0, i] != self.bounds[1, i]]
-        parts = [" ".join(self.describe(i)) for i in shown + [-1] * bool(self.aim.objective)]
+        if self.limits_ms:
+            shown.append(self.columns.index("max_ms"))
+        parts = [" ".join(self.describe(i)) for i in shown]
         name = type(self.plants[0]).__name__
         return f"Family of {name}: {', '.join([self.aim.structure.upper(), *parts])}"
 
 
 def _forms(given: Any) -> tuple[LinearPlant, ...]:
     listed = given if isinstance(given, list | tuple) and given else [given]
-    if any(isinstance(plant, Network) for plant in listed):
+    if any(isinstance(plant, System) for plant in listed):
         raise InputError("A rule tunes one loop. Give each loop's own plant.")
     if not all(as_uncertain(plant).certain for plant in listed):
         raise InputError("A family takes plain plants. Give their uncertainty as spreads=.")
-    plants = tuple(Problem(as_uncertain(plant)).model for plant in listed)
+    plants = tuple(as_uncertain(plant).model for plant in listed)
     if len({(type(plant), *plant.parameters) for plant in plants}) > 1:
         raise InputError("The plants of one family must be of one type, with the same parameters.")
     return plants
@@ -234,12 +249,3 @@ def _ends(name: str, given: Any) -> tuple[float, float]:
     if len(ends) != 2 or ends[0] > ends[1]:
         raise InputError(f"The range of {name} must be (lowest, highest), not {given!r}.")
     return ends[0], ends[1]
-
-
-def _objective(given: Any) -> Objective | None:
-    if isinstance(given, Objective):
-        return given
-    if callable(given):
-        return Objective(step="setpoint", max_overshoot=None, cost=given)
-    name = one_of("objective", given, ("robust", "ise", "iae", "itae"))
-    return None if name == "ise" else Objective("itae" if name == "itae" else "iae")

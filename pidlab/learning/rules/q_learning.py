@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from pidlab.analysis.sweep import sensitivity_peaks
+from pidlab.controllers.gains import Gains
 from pidlab.errors import non_negative, positive, whole
-from pidlab.learning.rules.costs import Labels, each_class, expected_costs
+from pidlab.learning.rules.costs import Labels, costs_of, each_class
 from pidlab.learning.rules.encoding import COST, actions_for, decoded, encoded, fit_encoding
 from pidlab.learning.rules.family import MAX_CLASSES, Family
 from pidlab.learning.rules.fitting import Learner, Recipe
@@ -22,15 +23,19 @@ from pidlab.learning.rules.rule import Rule
 from pidlab.parallel import run_jobs
 from pidlab.plants import Array, Factors
 from pidlab.tuning import equation10
-from pidlab.tuning.constraints import Promises
-from pidlab.tuning.costs import StepTest
+from pidlab.tuning.backends.continuous_costs import ContinuousCosts
+from pidlab.tuning.constraints import Constraints
 from pidlab.tuning.problem import Problem
 
 _CORNER_SCALE, _FAST_SCALE = 5.0, 6.0
+"""They bring the two limits of equation 10 to about the size of the network's other output."""
+
 _CAUTION = 3.0
 """Past a limit of "ise" lies instability, so a network should rather see one too soon."""
 
 _GROUPS, _DRAWS = 8, 16
+"""The most outputs that the range's corners get, and the plants that an episode is scored on."""
+
 _LENIENT, _STRICT = {"price": 8.0, "rounding": 0.002}, {"price": 25.0, "rounding": 0.001}
 """Training is lenient about limits, so that episodes fall on both sides of them. Use is strict."""
 
@@ -111,10 +116,10 @@ def train_then_optimize(
     replay = np.empty((len(states), tries, inputs.shape[1] + actions))
     targets = np.empty((len(states), tries, outputs))
 
-    caution = _CAUTION * (np.arange(outputs) > 0) * (family.aim.objective is None)
+    caution = (0.0 if family.limits_ms else _CAUTION) * (np.arange(outputs) > 0)
 
     def network(penalty: dict[str, Any]) -> Network:
-        if family.aim.objective is None:
+        if not family.limits_ms:
             return learner.network._replace(price=_CORNER_SCALE, rounding=1 / _CORNER_SCALE)
         return learner.network._replace(**penalty)
 
@@ -151,33 +156,32 @@ def _episode(family: Family, problem: Problem, gains: Array, near: Array) -> Arr
     learns the cost and the limits much better apart, as they are smooth.
     """
     uncertain = int(np.count_nonzero(family.high[len(family.names) : -2]))
-    if problem.objective is None:
-        return _ise_episode(problem, gains, 2**uncertain)
+    if not family.limits_ms:
+        return _equation10_episode(problem, gains, 2**uncertain)
     gains, objective = np.maximum(gains, 1e-3 * near), problem.objective
-    nominal, corners = (
-        problem.factor(plants).times(problem.sign)
-        for plants in (problem.model.alone(), problem.plant.grid())
-    )
+    nominal, corners = map(problem.factor, (problem.model.alone(), problem.uncertainty.grid()))
+    signed = problem.signed(gains)
     groups = min(2**uncertain, _GROUPS)
-    limits = [*_reach(nominal, gains, problem.max_ms)]
-    peaks = np.resize(_reach(corners, gains, problem.range_ms), (2**uncertain, len(gains)))
+    limits = [*_excess_gain(nominal, signed, problem.max_ms)]
+    peaks = np.resize(_excess_gain(corners, signed, problem.range_ms), (2**uncertain, len(gains)))
     limits += [*peaks.reshape(groups, -1, len(gains)).max(axis=1)]
     if problem.integral and objective.max_overshoot:
-        overshoots = StepTest(objective, nominal, near)(gains)[1][0]
+        overshoots = ContinuousCosts(problem, nominal, problem.signed(near)[0][0])(signed)[1][0]
         limits.append((overshoots - objective.max_overshoot) / 100)
     if objective.max_noise_gain:
-        limits.append(np.log(Promises(problem).noise(gains)))
-    costs = expected_costs(problem, gains, problem.plant.draw(_DRAWS), near)
+        limits.append(np.log(Constraints.of(problem).noise_shares(signed)))
+    costs = costs_of(problem, gains, problem.uncertainty.draw(_DRAWS), near)
     return np.column_stack([costs, *flattened(np.array(limits))])
 
 
-def _reach(plants: Factors, gains: Array, limit: float) -> Array:
+def _excess_gain(plants: Factors, gains: Gains, limit: float) -> Array:
     """About the log of the factor by which the gain is too high for a `limit` on Ms."""
-    peaks = np.array([sensitivity_peaks(plants, row) for row in gains]).T
+    peaks = np.array([sensitivity_peaks(plants, row) for row in gains.of_controller(0)]).T
+    # At the peak the loop gain is about 1 - 1 / Ms. The extra 0.2 keeps it above zero.
     return np.asarray(np.log((1.2 - 1 / peaks) / (1.2 - 1 / limit)))
 
 
-def _ise_episode(problem: Problem, gains: Array, count: int) -> Array:
+def _equation10_episode(problem: Problem, gains: Array, count: int) -> Array:
     """The limits are what the range's `count` corners add to the cost, and `_fastest_gain`."""
     program = equation10.Program.of(problem)
     costs = np.fmin(equation10.costs(program.plants, gains, program.steps), 1e200)

@@ -1,6 +1,5 @@
 """A trained tuning rule: use it, save it, load it. None of this needs torch."""
 
-import math
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -17,12 +16,15 @@ from pidlab.learning.rules.gap import Excess, Gap
 from pidlab.learning.rules.network import Network, best_actions, direct_gains, outputs_for
 from pidlab.learning.rules.reward import cost_for
 from pidlab.plants import Array
+from pidlab.tuning.method import Method
+from pidlab.tuning.notes import design_notes
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
-from pidlab.tuning.stochastic import conformed, design_notes, stochastic
+from pidlab.tuning.robust.single_loop import held_to_simulation
+from pidlab.tuning.stochastic import stochastic
 from pidlab.weights_file import Weights, open_weights, save_weights
 
-METHODS = ("neural", "q")
+KINDS = ("neural", "q")
 _KIND = "tuning rule"
 _TOLERANCE = 1e-5
 
@@ -45,28 +47,30 @@ class Rule:
 
     def tune(self, plant: Any, **options: Any) -> Tuning:
         """`pidlab.tune` by this rule, with the family's objective, structure and risk."""
-        import pidlab
-
-        aim, usual = self.family.aim, self.family.states()[-1]
-        settings = {"objective": aim.objective or "ise", "structure": aim.structure}
-        return pidlab.tune(plant, self, **settings | {"risk": aim.risk, "max_ms": usual} | options)
+        aim, usual_max_ms = self.family.aim, self.family.states()[-1]
+        trained: dict[str, Any] = {
+            "objective": aim.objective,
+            "structure": aim.structure,
+            "risk": aim.risk,
+        }
+        problem = Problem.of(plant, **trained | {"max_ms": usual_max_ms} | options)
+        return Method("rule", self)(problem)
 
     def __call__(self, problem: Problem) -> Tuning:
         """A checked answer, or else the optimiser's with a note that says why."""
         try:
             state = state_of(self.family, problem)
-            pid, retreat = checked(self.family, problem, abs(self.gains(state)))
+            pid, lowered = checked(self.family, problem, abs(self.gains(state)))
         except Untrained as reason:
             return passed_on(problem, f"The {self.method} rule {reason}")
-        notes = design_notes(problem) if problem.objective else ()
-        if retreat:
-            share = -100 * math.expm1(-retreat)
+        notes = design_notes(problem) if self.family.limits_ms else ()
+        if share := 100 * lowered:
             notes += (
                 f"The network's gains were lowered by up to {share:.2g} % to pass the check.",
             )
         cost = float(self.predicted_cost(state, pid.gains)) if self.method == "q" else None
         result = Tuning(pid, self.method, problem, notes, cost)
-        return conformed(result) if problem.bespoke or result.sampled else result
+        return held_to_simulation(result) if problem.needs_simulation or result.sampled else result
 
     def raw(self, **columns: Any) -> Array:
         """Unchecked (kp, ki, kd, tf) for numbers or arrays named as in `Family.states`.
@@ -154,7 +158,7 @@ class Rule:
             raise InputError(f"{path} was trained for another family.")
         with open_weights(path, _KIND) as file:
             data, family = file.metadata, family or rebuilt(recorded)
-            method = one_of("method", data["method"], METHODS)
+            method = one_of("method", data["method"], KINDS)
             code, gap = restored(file, family), data["gap"]
             if gap:
                 raw, checked = (Excess(*map(float, part)) for part in gap[1:3])

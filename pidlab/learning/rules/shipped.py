@@ -1,20 +1,22 @@
 """The rules that come with pidlab: both methods, both objectives, PID and PI."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from pidlab.errors import one_of
 from pidlab.learning.rules.family import Family
-from pidlab.learning.rules.rule import METHODS, Rule, passed_on
+from pidlab.learning.rules.rule import KINDS, Rule, passed_on
 from pidlab.learning.rules.training import train_rule
 from pidlab.plants import FOPDT
+from pidlab.tuning.method import Method
+from pidlab.tuning.objective import Equation10
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
 from pidlab.weights_file import SHIPPED
 
-OBJECTIVES = ("robust", "ise")
-STRUCTURES = ("pid", "pi")
+SHIPPED_OBJECTIVES = ("robust", "ise")
+SHIPPED_STRUCTURES = ("pid", "pi")
 CLASSES, HELD_OUT = 8500, 1000
 """The paper's split of its data."""
 
@@ -30,8 +32,8 @@ def shipped_family(objective: str = "robust", structure: str = "pid", **options:
     """What a shipped rule is trained for. For "ise" that is the paper's Table 1."""
     forms = [FOPDT(1, 1, 1), FOPDT(1, 1, 1, integrating=True)]
     options["spreads"] = {"gain": 0.5, "tau": 0.5, "delay": 0.5}
-    options["structure"] = one_of("structure", structure, STRUCTURES)
-    if one_of("objective", objective, OBJECTIVES) == "robust":
+    options["structure"] = one_of("structure", structure, SHIPPED_STRUCTURES)
+    if one_of("objective", objective, SHIPPED_OBJECTIVES) == "robust":
         return Family(forms, delay=(1e-3, 100), max_ms=(1.2, 2), **options)
     options |= {"gain": (0.1, 10), "tau": (1, 10), "delay": (0.01, 10)}
     return Family(forms, objective="ise", uniform=["tau"], certain=0, shares=(10, 9), **options)
@@ -40,10 +42,10 @@ def shipped_family(objective: str = "robust", structure: str = "pid", **options:
 def shipped_path(method: str, objective: str, structure: str) -> Path:
     """Where the package keeps a rule."""
     method, objective = (
-        one_of("method", method, METHODS),
-        one_of("objective", objective, OBJECTIVES),
+        one_of("method", method, KINDS),
+        one_of("objective", objective, SHIPPED_OBJECTIVES),
     )
-    structure = one_of("structure", structure, STRUCTURES)
+    structure = one_of("structure", structure, SHIPPED_STRUCTURES)
     return SHIPPED / f"{method}_{objective}_{structure}.safetensors"
 
 
@@ -56,26 +58,22 @@ def shipped_rule(method: str = "neural", objective: str = "robust", structure: s
 def retrain(method: str, objective: str, structure: str, **options: Any) -> Rule:
     """Train a shipped rule from nothing. `options` go to `train_rule`."""
     family = shipped_family(objective, structure)
-    sizes: dict[str, Any] = _SIZES[one_of("method", method, METHODS), family.aim.structure]
+    sizes: dict[str, Any] = _SIZES[one_of("method", method, KINDS), family.aim.structure]
     if (method, objective, structure) == ("q", "robust", "pid"):
         sizes = sizes | {"episodes": 200_000, "steps": 90_000}  # It has ten limits to learn.
     given = {name: value for name, value in options.items() if value is not None}
     return train_rule(family, method, **sizes | given)
 
 
-def neural(problem: Problem) -> Tuning:
-    """Optimize then train."""
-    return _answer("neural", problem)
+def _answer(kind: str, problem: Problem) -> Tuning:
+    if problem.structure not in SHIPPED_STRUCTURES:
+        return passed_on(problem, f"The {kind} rule was not trained for this structure")
+    objective = "ise" if isinstance(problem.objective, Equation10) else "robust"
+    return shipped_rule(kind, objective, problem.structure)(problem)
 
 
-def q(problem: Problem) -> Tuning:
-    """Train then optimize."""
-    return _answer("q", problem)
+neural = Method("neural", partial(_answer, "neural"))
+"""Optimize then train."""
 
-
-def _answer(method: str, problem: Problem) -> Tuning:
-    if problem.structure not in STRUCTURES:
-        return passed_on(problem, f"The {method} rule was not trained for this structure")
-    return shipped_rule(method, "robust" if problem.objective else "ise", problem.structure)(
-        problem
-    )
+q = Method("q", partial(_answer, "q"))
+"""Train then optimize."""

@@ -15,7 +15,7 @@ from pidlab.learning.rules.family import MAX_CLASSES, Family
 from pidlab.learning.rules.fitting import Recipe
 from pidlab.learning.rules.gap import Excess, Gap
 from pidlab.learning.rules.q_learning import QRecipe
-from pidlab.learning.rules.rule import METHODS, Rule
+from pidlab.learning.rules.rule import KINDS, Rule
 from pidlab.plants import Array
 from pidlab.tuning.problem import Problem
 
@@ -56,7 +56,7 @@ def train_rule(
     """
     if not isinstance(family, Family):
         raise InputError(f"Expected a Family, not {type(family).__name__}.")
-    method = one_of("method", method, METHODS)
+    method = one_of("method", method, KINDS)
     recipe = _recipe(method, recipe, episodes, steps)
     classes = whole("classes", _USUAL[method] if classes is None else classes, _FEWEST, MAX_CLASSES)
     require("torch", "train")
@@ -114,7 +114,7 @@ def measure(rule: Rule, test: Labels, **jobs: Any) -> Gap:
 
 def _checked(family: Family, problem: Problem, gains: Array) -> Array:
     try:
-        pid, retreat = checked(family, problem, gains)
+        pid, lowered = checked(family, problem, gains)
     except Untrained:
         return np.full(5, np.nan)
-    return np.append(pid.gains[:4], retreat)
+    return np.append(pid.gains[:4], lowered)

@@ -20,7 +20,7 @@ from pidlab.plants import Array
 from pidlab.studies.mcclement import selection
 from pidlab.studies.mcclement.results import Results
 from pidlab.tuning import equation10
-from pidlab.tuning.classical.method import optimised_simc
+from pidlab.tuning.classical.optimised_simc import optimised_simc
 from pidlab.tuning.problem import Problem
 
 Jobs = dict[str, Callable[[], Any]]
@@ -159,4 +159,4 @@ def _simc(problem: Problem) -> Array:
 
 def _own_costs(problem: Problem, gains: Array) -> Array:
     """The cost on the hundred draws that the optimiser itself saw."""
-    return np.asarray(equation10.fresh_costs(problem, gains, problem.draws()).mean(axis=0))
+    return np.asarray(equation10.fresh_costs(problem, gains, problem.draws()[0]).mean(axis=0))

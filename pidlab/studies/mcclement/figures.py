@@ -15,7 +15,7 @@ from pidlab.simulation.rollout import pairings, rollout, signals
 from pidlab.studies.mcclement.experiments import FAMILIES, NEURAL_STEPS, Q_OMISSIONS
 from pidlab.studies.mcclement.results import Results, stored
 from pidlab.tuning import equation10
-from pidlab.tuning.classical.method import optimised_simc
+from pidlab.tuning.classical.optimised_simc import optimised_simc
 from pidlab.tuning.stochastic import stochastic
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def pipe_flow(
     gains = {"simc": optimised_simc(problem).pid.gains, "stochastic": stochastic(problem).pid.gains}
     gains |= {method: rules[f"{whose} {method}"].gains(state) for method in ("neural", "q")}
     table = np.array([[*row[:3], 0.0, 1.0, 0.0] for row in gains.values()])
-    plants = problem.model.dynamics(problem.fresh_draws(draws), equation10.DT, "euler")
+    plants = problem.model.dynamics(problem.fresh_draws(draws)[0], equation10.DT, "euler")
     steps, stride, lanes = 801, 4, pairings(len(plants.parameters), len(table))
     law, drive = pid_law(table, equation10.DT), signals(plants, setpoint=1.0)
     y = rollout(plants, law, recorder(steps, stride), drive, lanes, steps)[:, ::2]

@@ -15,6 +15,7 @@ from pidlab.plants import Array, Factors
 from pidlab.solvers.ipopt import pyo, solve
 from pidlab.tuning.equation10.optimiser import first_guess
 from pidlab.tuning.equation10.program import DT, Program
+from pidlab.tuning.objective import Equation10
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
 
@@ -29,7 +30,7 @@ IPOPT_OPTIONS = {"mu_init": 1e-5, "bound_push": 1e-8, "bound_frac": 1e-8, "max_i
 
 def pyomo(problem: Problem) -> Tuning:
     """Minimise the mean of equation 10 with Ipopt."""
-    if problem.objective is not None:
+    if not isinstance(problem.objective, Equation10):
         raise InputError(
             'The Pyomo model states only equation 10 of the paper. Add objective="ise" '
             '(--objective ise), or use method="stochastic" for gains with robust margins.'

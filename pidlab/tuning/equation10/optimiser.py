@@ -1,4 +1,4 @@
-"""Solve McClement's stochastic program by Gauss-Newton, wholly in compiled code."""
+"""Minimise equation 10, a sum of squares, by Gauss-Newton, wholly in compiled code."""
 
 import math
 from collections.abc import Callable
@@ -11,23 +11,32 @@ import numpy as np
 from pidlab.compiled import WIDTH, kernel, step
 from pidlab.controllers.law import IDLE, tabulate
 from pidlab.errors import InfeasibleError
-from pidlab.plants import FOPDT, Array
+from pidlab.plants import FOPDT, Array, Uncertain
 from pidlab.plants.dynamics import discretise
 from pidlab.simulation.observers import PRODUCTS
 from pidlab.simulation.rollout import arrays, signals, specialise
 from pidlab.solvers.least_squares import Schedule, levenberg_marquardt
 from pidlab.tuning.equation10.program import DT, SETTLED, Program, costs
 from pidlab.tuning.problem import Problem
-from pidlab.tuning.robust.guesses import candidates
+from pidlab.tuning.robust.guesses import wide_scan
 
 _NUDGE = 1e-4
+"""The relative change in a gain that gives its slope. A smaller one drowns in rounding."""
+
 _FIRST_DRAWS = 12
+"""So many draws get close to the optimum at a tenth of the work."""
+
+_MISLED = 1.3
+"""If all the draws cost this many times what the first few did, those few have misled."""
+
+_LOOSE_MS = 5.0  # Equation 10 has no limit on Ms, but a start should be well clear of instability.
+
 _ROUGH = Schedule(tolerance=1e-4)
 _FINE = Schedule(damping=1e-4, tolerance=5e-5)
 _EXACT = Schedule(tolerance=1e-7)  # With few draws, the last digits come almost free.
 
 
-def optimise_ise(problem: Problem) -> Array:
+def optimise_equation10(problem: Problem) -> Array:
     """The gains (kp, ki, kd) that minimise equation 10."""
     program = Program.of(problem)
     start = first_guess(problem, program)
@@ -53,13 +62,10 @@ def first_guess(problem: Problem, program: Program) -> Array:
     if program.guarded is None:
         program = Program.of(replace(problem, sampling="sobol", scenarios=1))
     plant = problem.model
-    if not isinstance(plant, FOPDT):
+    if not (isinstance(plant, FOPDT) and isinstance(problem.plant, Uncertain)):
         return _searched_guess(problem, program)
     ends = problem.plant.range
-    gain, delay = (
-        max(map(abs, ends["gain"])),
-        ends["delay"][1] + (problem.sample_time or 0) / 2 + DT,
-    )
+    gain, delay = max(map(abs, ends["gain"])), ends["delay"][1] + problem.hold_delay + DT
     guess = rough_gains(gain, plant.tau, delay, plant.integrating, problem.derivative)
     guess = np.minimum(guess, program.upper / 2)
     for _ in range(40):
@@ -80,7 +86,8 @@ def rough_gains(gain: Any, tau: Any, delay: Any, integrating: Any, derivative: A
 
 
 def _searched_guess(problem: Problem, program: Program) -> Array:
-    options = candidates(program.plants.take([0]), problem.structure, 5.0)[:, :3]
+    first_plant = program.plants.take([0]).times(problem.sign)
+    options = abs(wide_scan(problem, first_plant, _LOOSE_MS).of_controller(0)[:, :3])
     options = options[(options <= program.upper).all(axis=1)]
     some = program.plants.take(np.unique(np.linspace(0, program.plants.size - 1, 4).astype(int)))
     scores = costs(some, options, program.steps).mean(axis=0) if len(options) else options[:, 0]
@@ -175,7 +182,7 @@ def _search(run: Callable[..., Array]) -> Callable[..., Array]:
                 start, expected = end, cost
                 continue
             best, least = (end, cost) if cost < least else (best, least)
-            if cost <= 1.3 * expected:
+            if cost <= _MISLED * expected:
                 break
             # What suited the first few draws may have been unstable on another: start again.
             start, correction[:] = gains, 0.0

@@ -8,13 +8,14 @@ of a derivative kick and the charge for the first move are assumed: the paper le
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pidlab.analysis.stability import stable
+from pidlab.controllers.gains import PIDs
 from pidlab.controllers.law import pid_law
 from pidlab.errors import InfeasibleError, InputError
 from pidlab.plants import FOPDT, Array, Factors, LinearPlant, Scenarios
@@ -24,10 +25,25 @@ from pidlab.simulation.rollout import pairings, rollout, signals
 from pidlab.tuning.problem import Problem
 
 DT = 0.1
+"""The paper's time step."""
+
 MAX_STEPS = 200_000
+
 SETTLED = 1e-7
+"""A run stops once its cost would grow by less than this share, which no slope can feel."""
+
 CORNER_WEIGHT = 3e-3
+"""The weight of each corner of the range: enough to keep it stable, at little cost to the mean."""
+
+_HEAVIER_CORNERS = CORNER_WEIGHT * 4.0 ** np.arange(6)
+
 GAIN_MARGIN = 1.005
+"""The range must stay stable with this much more gain, so that rounding cannot tip it over."""
+
+_HIGHEST_FAST_GAIN = 0.98
+"""An unfiltered derivative must keep the loop gain below one at high frequency."""
+
+_BISECTIONS = 12
 _UNITS = 'Change the unit of time, or use objective="robust", which works in any unit.'
 
 
@@ -59,12 +75,12 @@ def costs(plants: Factors, gains: Any, steps: int) -> Array:
 
 def fresh_costs(problem: Problem, gains: Any, draws: Scenarios | None = None) -> Array:
     """`costs` on plants that no tuning has seen."""
-    plants = _plants(problem, draws or problem.fresh_draws())
+    plants = _plants(problem, draws or problem.fresh_draws()[0])
     return costs(plants, gains, horizon(problem.model))
 
 
 def _plants(problem: Problem, scenarios: Scenarios) -> Factors:
-    plants = problem.model.factor(scenarios).delayed((problem.sample_time or 0.0) / 2)
+    plants = problem.uncertainty.factor(scenarios).delayed(problem.hold_delay)
     if plants.relative_degree < 1:
         raise InputError('The "ise" objective needs a plant with a lag. Use objective="robust".')
     if ((plants.poles.real < 0) & (abs(1 + DT * plants.poles) > 1 - 1e-12)).any():
@@ -105,21 +121,22 @@ class Program:
 
     @classmethod
     def of(cls, problem: Problem) -> "Program":
-        steps, drawn = horizon(problem.model), problem.draws()
+        steps, (drawn,) = horizon(problem.model), problem.draws()
         draws = len(drawn["delay"])
         guard = problem.sampling == "sobol"
         if guard and not problem.plant.certain:
-            drawn = {name: np.append(drawn[name], v) for name, v in problem.plant.grid().items()}
+            drawn = {
+                name: np.append(drawn[name], v) for name, v in problem.uncertainty.grid().items()
+            }
         plants = _plants(problem, drawn).times(problem.sign)
         upper = np.array([math.inf, 1e300 * problem.integral, 1e300 * problem.derivative])
         if not guard:
             return cls(plants, draws, steps, upper, None)
         guarded = plants.take(slice(0 if problem.plant.certain else draws, None))
         if not isinstance(problem.model, FOPDT):
-            guarded = _plants(problem, problem.plant.cover()).times(problem.sign)
+            guarded = _plants(problem, problem.uncertainty.cover()).times(problem.sign)
         if plants.relative_degree == 1 and plants.delay.any():
-            # An unfiltered derivative must keep the loop gain below one at high frequency.
-            upper[2] = min(upper[2], 0.98 / np.abs(plants.gain).max())
+            upper[2] = min(upper[2], _HIGHEST_FAST_GAIN / np.abs(plants.gain).max())
         return cls(plants, draws, steps, upper, guarded)
 
     def weights(self, corner: float = CORNER_WEIGHT) -> Array:
@@ -132,7 +149,7 @@ class Program:
         if self.guarded is None:
             return None
         stronger = self.guarded.times(GAIN_MARGIN)
-        return stronger, _as_sampled(stronger)
+        return stronger, Factors.join(*(_as_sampled(alike) for _, alike in stronger.by_order()))
 
     def holds(self, gains: Array) -> bool:
         """Whether the whole range is stable, both as Euler steps it and in continuous time."""
@@ -154,17 +171,28 @@ class Program:
         A finite horizon barely sees a slowly growing oscillation, so the cost alone is no proof.
         """
         gains = start
-        for weight in CORNER_WEIGHT * 4.0 ** np.arange(6 if self.plants.size > self.draws else 1):
+        for weight in _HEAVIER_CORNERS if self.plants.size > self.draws else [CORNER_WEIGHT]:
             gains = minimise(self.weights(weight), gains)
             if self.holds(gains):
                 return gains
-        return self.backed_off(gains, start)
+        return self.nearest_stable(gains, start)
 
-    def backed_off(self, gains: Array, safe: Array) -> Array:
+    def nearest_stable(self, gains: Array, safe: Array) -> Array:
         """The point nearest `gains` on the line from `safe` at which the range is stable."""
         if not self.holds(safe):
             raise InfeasibleError("No gains were found that stabilise every plant in the range.")
-        for _ in range(12):
+        for _ in range(_BISECTIONS):
             middle = (gains + safe) / 2
             gains, safe = (gains, middle) if self.holds(middle) else (middle, safe)
         return safe
+
+
+class StableRange:
+    """The one constraint of equation 10, for gains that come from elsewhere."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._program = Program.of(replace(problem, sampling="sobol", scenarios=1))
+        self._sign = problem.sign
+
+    def met(self, pids: PIDs) -> bool:
+        return self._program.holds(self._sign * pids[0].gains[:3])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pidlab as pl
-from pidlab.analysis.loop_gain import close
+from pidlab.analysis.loop_gain import loop_gain
 from pidlab.analysis.sectors import keeps_clear
 from pidlab.learning.rules import shipped_family
 
@@ -10,14 +10,14 @@ from pidlab.learning.rules import shipped_family
 @pytest.mark.parametrize(
     ("method", "structure"), [("neural", "pid"), ("neural", "pi"), ("q", "pid")]
 )
-def test_every_answer_keeps_every_promise(method, structure):
+def test_every_answer_keeps_every_constraint(method, structure):
     family, rng = shipped_family("robust", structure), np.random.default_rng(1)
     states = family.sample(300, seed=7)
     states[:, 0] = rng.choice([-1, 1], 300) * 10 ** rng.uniform(-3, 3, 300)
     states[:, 1:3] *= 10 ** rng.uniform(-2, 4, (300, 1))
     found = pl.tune_many(method, structure, **dict(zip(family.columns, states.T, strict=True)))
     assert found.answered.mean() > 0.97
-    for loop in np.flatnonzero(found.answered)[:30]:
+    for loop in np.flatnonzero(found.answered):
         problem, pid = family.problem(states[loop]), found.pid(loop)
         analysis = pl.analyze(problem.plant, pid)
         assert analysis.ms == pytest.approx(found.ms[loop], rel=1e-4)
@@ -56,6 +56,6 @@ def test_the_sweep_of_sectors_matches_a_dense_grid():
         for gain in np.linspace(0.3, 0.9, 5)
         for delay in np.linspace(0.6, 1.4, 17)
     )
-    loop = close(*(part[0] for part in plant.replace(gain=0.9).factors), pid.gains)
+    loop = loop_gain(*(part[0] for part in plant.replace(gain=0.9).factors), pid.gains)
     assert keeps_clear(loop, 1 / 3, 0.6, nearest - 0.002)
     assert not keeps_clear(loop, 1 / 3, 0.6, nearest + 0.002)

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import pidlab as pl
 from pidlab.learning.rules import shipped_path
-from pidlab.learning.rules.checks import RETREATS, back_off
 
 PIPE = pl.Uncertain(pl.FOPDT(1, 5, 5), gain=0.1, tau=0.1, delay=0.1)
 EVERY = list(itertools.product(["neural", "q"], ["robust", "ise"], ["pid", "pi"]))
@@ -91,15 +90,6 @@ def test_no_delay_a_sample_time_and_a_slack_noise_limit_stay_with_the_rule():
         result = pl.tune(plant, "neural", **options)
         assert result.method == "neural"
         assert result.safe
-
-
-def test_backing_off_stops_at_the_first_pass_and_gives_up_on_a_wide_miss():
-    gains = np.array([[0.5, 1, 1, 1], [1.01, 1, 1, 1], [3, 1, 1, 1], [np.nan, 1, 1, 1]])
-    found, retreats = back_off(gains, lambda _, trial: trial[:, 0] <= 1)
-    assert found[0].tolist() == gains[0].tolist()
-    assert 0.99 < found[1, 0] <= 1
-    assert np.isnan(retreats).tolist() == [False, False, True, True]
-    assert (RETREATS[:, :3] >= 0).all()
 
 
 def test_raw_gains_are_missing_outside_the_range():

@@ -170,3 +170,9 @@ def test_both_tuners_train_for_other_plants_structures_and_objectives(plant, opt
     rule = fit(family, labels, QRecipe(**small, episodes=320, rounds=10))
     predicted = rule.predicted_cost(family.states(), best.pid.gains)
     assert predicted == pytest.approx(best.cost, rel=0.2)
+
+
+def test_a_recipe_that_cannot_serve_any_units_says_so():
+    family = pl.Family(pl.FOPDT(1, 10, 1), delay=(1, 5), structure="pi")
+    with pytest.raises(pl.InputError, match="logs"):
+        pl.train_rule(family, classes=20, recipe=Recipe(logs="none", steps=1), progress=False)

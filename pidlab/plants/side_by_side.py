@@ -1,4 +1,4 @@
-"""Step several plants side by side as one."""
+"""Join several plants into one that the rollout can step."""
 
 from collections.abc import Sequence
 from functools import cache

@@ -1,0 +1,81 @@
+"""Whether a loop keeps its limits on Ms, as a yes or no and in words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pidlab.analysis import Analysis
+from pidlab.tuning.problem import Problem
+
+_TOLERANCE = 2e-4
+"""Gains are tuned right up to a limit, and two sweeps of one loop can differ by this share."""
+
+_ROBUST_MS = 2.0
+"""The textbooks' upper end for Ms. It leaves a gain margin of 2 and a phase margin of 29°."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Ms on the nominal plant and at its highest in the range, beside the problem's limits.
+
+    Attributes:
+        in_manual: The highest Ms of one loop with the others in manual, if that can happen.
+        tightest: The Ms and the limit of the plant in the range that comes off worst.
+    """
+
+    problem: Problem
+    ms: float
+    worst_ms: float
+    in_manual: float | None
+    tightest: tuple[float, float]
+
+    @classmethod
+    def of(cls, problem: Problem, analyses: Sequence[Analysis]) -> "Verdict":
+        """Judge a loop by the worst of several analyses, such as continuous and digital."""
+        in_manual = [ms for each in analyses for ms in each.peaks_in_manual.values()]
+        checked = [(ms, problem.range_ms) for ms in in_manual]
+        for batch, peaks in (each.range_peaks for each in analyses):
+            limits = problem.ms_limits(batch)
+            worst = np.argmax(peaks / limits)
+            checked.append((float(peaks[worst]), float(limits[worst])))
+        return cls(
+            problem,
+            max(each.ms for each in analyses),
+            max(each.worst_ms for each in analyses),
+            max(in_manual, default=None),
+            max(checked, key=lambda pair: pair[0] / pair[1]),
+        )
+
+    @property
+    def safe(self) -> bool:
+        return within_limit(self.ms, self.problem.max_ms) and within_limit(*self.tightest)
+
+    def __str__(self) -> str:
+        ms, max_ms = self.ms, self.problem.max_ms
+        if ms == math.inf:
+            return "UNSTABLE on the nominal plant. Do not use these gains."
+        if self.in_manual == math.inf:
+            return "UNSTABLE with some loops in manual. Do not use these gains."
+        if self.worst_ms == math.inf:
+            return "UNSTABLE on some plants in the range. Do not use these gains."
+        if not within_limit(ms, max_ms):
+            return f"Stable, but Ms is {ms:.2f}, which exceeds max_ms = {max_ms:g}."
+        if not self.safe:
+            peak, limit = self.tightest
+            where = "with some loops in manual" if peak == self.in_manual else "in the range"
+            return f"Stable, but Ms reaches {peak:.2f} {where}, over {limit:g}."
+        grade = (
+            "Robust" if within_limit(ms, _ROBUST_MS) else "Within your limit, but with thin margins"
+        )
+        text = f"{grade}: Ms is {ms:.2f} on the nominal plant"
+        if not self.problem.plant.certain:
+            text += f", and at most {self.worst_ms:.2f} in the range"
+        if self.in_manual:
+            text += f". With the others in manual, a loop's is at most {self.in_manual:.2f}"
+        return f"{text}."
+
+
+def within_limit(ms: float, limit: float) -> bool:
+    return ms <= limit * (1 + _TOLERANCE)
