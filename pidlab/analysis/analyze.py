@@ -70,6 +70,8 @@ class Analysis:
     @property
     def ms(self) -> float:
         """The peak of the sensitivity S. In a cascade, the higher of the two loops'."""
+        if self._swept:
+            return self._swept[0]
         return max(ms for name, ms in self.peaks.items() if name not in self.peaks_in_manual)
 
     @cached_property
@@ -157,10 +159,12 @@ class Analysis:
             return None
         return swept_margins(self.system.models[0].factors, self.controllers[0].gains)
 
-    @cached_property
+    @property
     def _margins(self) -> Margins:
-        if self._swept:
-            return self._swept[1]
+        return self._swept[1] if self._swept else self._margins_of_each_loop
+
+    @cached_property
+    def _margins_of_each_loop(self) -> Margins:
         scales = system_time_scales(self.system, self.controllers)
         return margins_of_each_loop(self._openings, Gains.of(self.controllers), scales, self.stable)
 

@@ -51,7 +51,7 @@ def swept_margins(plant: Factors, gains: Array) -> tuple[float, Margins]:
     """Ms and the margins of one continuous PID on the first plant, from one compiled sweep."""
     stable, (ms, mt, inside, outside), limit, frequencies, phases = sweep(*plant, gains)
     crossings = _Crossings(frequencies.tolist(), phases.tolist(), inside, outside, limit)
-    return ms if stable else math.inf, _margins(stable, mt, [crossings])
+    return ms if stable else math.inf, _margins(stable, mt, crossings)
 
 
 def margins_of_each_loop(
@@ -86,7 +86,7 @@ def margins_of_each_loop(
             for loop, values in enumerate(loop_gains(w))
         ]
         mt = max(_complementary_peak(w, matrices) for matrices in differences(w).values())
-    return _margins(stable, mt, crossings)
+    return _margins(stable, mt, _nearest(crossings))
 
 
 def _complementary_peak(w: Array, difference: Array) -> float:
@@ -120,18 +120,27 @@ def _crossings(
     return _Crossings(frequencies.tolist(), phases.tolist(), float(inside), float(outside), beyond)
 
 
-def _margins(stable: bool, mt: float, loops: Sequence[_Crossings]) -> Margins:
-    crossovers = [w for loop in loops for w in loop.frequencies]
-    spare = [phase + math.pi for loop in loops for phase in loop.phases]
-    inside, outside = max(loop.inside for loop in loops), min(loop.outside for loop in loops)
-    rising = tuple(sorted(crossovers))
+def _nearest(loops: Sequence[_Crossings]) -> _Crossings:
+    """Several loops' crossings as one curve's, with those of the axis that are nearest to -1."""
+    return _Crossings(
+        [w for loop in loops for w in loop.frequencies],
+        [phase for loop in loops for phase in loop.phases],
+        max(loop.inside for loop in loops),
+        min(loop.outside for loop in loops),
+        max(abs(loop.at_infinity) for loop in loops),
+    )
+
+
+def _margins(stable: bool, mt: float, crossings: _Crossings) -> Margins:
+    crossovers, phases, inside, outside, at_infinity = crossings
+    spare, rising = [phase + math.pi for phase in phases], tuple(sorted(crossovers))
     if not stable:
         angle = -abs(math.degrees(min(spare, default=math.inf)))
         return Margins(math.inf, 1 / outside, 1 / outside, angle, 0.0, rising)
     angle = min((abs(math.remainder(lag, math.tau)) for lag in spare), default=math.inf)
     delays = [lag % math.tau / w for lag, w in zip(spare, crossovers, strict=True)]
     # A gain that is still above one at high frequency cannot take any delay at all.
-    if any(abs(loop.at_infinity) >= 1 for loop in loops):
+    if abs(at_infinity) >= 1:
         delays.append(0.0)
     upper = 1 / inside if inside else math.inf
     delay = min(delays, default=math.inf)

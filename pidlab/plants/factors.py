@@ -70,7 +70,7 @@ class Factors(NamedTuple):
     @property
     def static_gain(self) -> Array:
         """Each plant's gain at s = 0 with its integrators left out: then the rate of its ramp."""
-        lags = np.where(self.poles == 0, 1.0, -self.poles)
+        lags = (self.poles == 0) - self.poles
         return np.asarray(self.gain * (self._product(-self.zeros) / self._product(lags)).real)
 
     @property
@@ -87,7 +87,7 @@ class Factors(NamedTuple):
         return np.sign(self.gain * self._product(-self.zeros).real)
 
     def _product(self, factors: Array) -> Array:
-        return np.asarray(factors.prod(axis=1))
+        return np.multiply.reduce(factors, axis=1)
 
     def take(self, which: Any) -> "Factors":
         """Select plants by a slice, a mask or a list of indices."""

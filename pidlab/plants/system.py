@@ -192,7 +192,9 @@ class SingleLoop(System):
     """One plant under one controller."""
 
     def __init__(self, plant: Any) -> None:
-        self._connect({(0, 0): plant})
+        vars(self).update(
+            parts=(at_rest(plant),), routes=((0, 0),), scales=(1.0,), sample_time=None
+        )
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pidlab.errors import InputError, one_of, whole
-from pidlab.plants.base import Plant, Scenarios
+from pidlab.plants.base import LinearPlant, Plant, Scenarios
 from pidlab.plants.dynamics import Dynamics, Scheme
 from pidlab.plants.factors import Array, Factors
 from pidlab.plants.fopdt import FOPDT
@@ -47,7 +47,13 @@ class Uncertain(UncertaintySet):
 
     def __init__(self, plant: Any, *, samples: Any = None, **spreads: Any) -> None:
         plant = as_plant(plant)
-        estimates, table = plant.parameters, _table(samples)
+        vars(self).update(plant=plant, spreads={}, samples={})
+        if spreads or samples is not None:
+            self._spread(spreads, _table(samples))
+
+    def _spread(self, spreads: dict[str, Any], table: Scenarios) -> None:
+        plant = self.plant
+        estimates = plant.parameters
         for name in [*spreads, *table]:
             if name not in estimates:
                 raise InputError(
@@ -57,9 +63,7 @@ class Uncertain(UncertaintySet):
             if name in spreads and name in table:
                 raise InputError(f"{name} has both a spread and a column of samples. Give one.")
         read = {n: as_spread(n, spreads[n], v) for n, v in estimates.items() if n in spreads}
-        object.__setattr__(self, "plant", plant)
-        object.__setattr__(self, "spreads", {name: s for name, s in read.items() if s})
-        object.__setattr__(self, "samples", table)
+        vars(self).update(spreads={name: s for name, s in read.items() if s}, samples=table)
         whole("The number of parameters with a spread", len(self.spreads), 0, MAX_UNCERTAIN)
         for end in (0, 1) if not self.certain else ():
             try:
@@ -165,6 +169,8 @@ def as_uncertain(plant: Any) -> Uncertain:
 
 def at_rest(plant: Any) -> UncertaintySet:
     """Accept those or a `PlantSet`, and give the plants about their steady state."""
+    if isinstance(plant, LinearPlant):
+        return Uncertain(plant)
     if isinstance(plant, UncertaintySet) and not isinstance(plant, Uncertain):
         return plant
     uncertain = as_uncertain(plant)

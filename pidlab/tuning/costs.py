@@ -24,11 +24,20 @@ def expected_costs(problem: Problem, gains: Gains, draws: Scenarios, near: PID) 
     return linear_costs(problem, gains, draws, near)
 
 
-def linear_costs(problem: Problem, gains: Gains, draws: Scenarios, near: PID) -> Array:
-    """The same for a unit step, with the loop taken as linear, continuous and unlimited."""
+def linear_costs(
+    problem: Problem, gains: Gains, draws: Scenarios, near: PID | None = None
+) -> Array:
+    """The same for a unit step, with the loop taken as linear, continuous and unlimited.
+
+    Without `near` the candidates may differ widely, and each gets a time step of its own.
+    """
     if isinstance(problem.objective, Equation10):
         return problem.risk(equation10.fresh_costs(problem, gains.of_controller(0), draws))
-    return problem.risk(_continuous(problem, problem.factor(draws), gains, near, problem.integral))
+    plants = problem.factor(draws)
+    runs = [(gains, near)] if near else [(Gains.of(pids), pids[0]) for pids in gains]
+    return problem.risk(
+        np.hstack([_continuous(problem, plants, *run, problem.integral) for run in runs])
+    )
 
 
 def fresh_costs(problem: Problem, controllers: Controllers, nominal_stable: bool) -> Array:

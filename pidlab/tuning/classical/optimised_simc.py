@@ -42,14 +42,11 @@ def optimised_simc(problem: Problem) -> Tuning[PID]:
     for _ in range(_ZOOMS):
         times = np.geomspace(shortest, longest, _TIMES)
         pids = [textbook_pid("simc", simc.simc, model, problem, time) for time in times]
-        costs = {
-            i: linear_costs(problem, Gains.of([pid]), draws, pid)[0]
-            for i, pid in enumerate(pids)
-            if allowed((pid,))
-        }
-        if not costs:
+        passed = [i for i, pid in enumerate(pids) if allowed((pid,))]
+        if not passed:
             return simc.method(replace(problem, closed_loop_time=times[-1]))
-        best = min(costs, key=costs.__getitem__)
+        candidates = Gains.join(*(Gains.of([pids[i]]) for i in passed))
+        best = passed[int(linear_costs(problem, candidates, draws).argmin())]
         shortest, longest = times[max(best - 1, 0)], times[min(best + 1, _TIMES - 1)]
     note = f"The closed-loop time constant is {times[best]:.4g}."
     return Tuning(pids[best], _NAME, problem, (note,))

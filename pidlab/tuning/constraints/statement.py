@@ -94,11 +94,11 @@ class Constraints:
         halved = (self._weighted(pids, share * weights) for share in (1, 0.5))
         return next(filter(self.settles, halved), lowest)
 
-    def _weighted(self, pids: PIDs, weights: Any) -> PIDs:
+    def _weighted(self, pids: PIDs, weights: float | Array) -> PIDs:
         """With these weights on the controllers that are given a set-point."""
         count = self.problem.system.setpoints
-        weights = weights.tolist() if np.ndim(weights) else [weights] * count
-        pairs = zip(pids, weights, strict=False)
+        each = [weights] * count if isinstance(weights, float) else weights.tolist()
+        pairs = zip(pids, each, strict=False)
         return (*(pid if pid.b == b else replace(pid, b=b) for pid, b in pairs), *pids[count:])
 
     def shortfall(self, pids: PIDs) -> str:
