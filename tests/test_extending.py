@@ -42,6 +42,29 @@ class Unchecked(Drum):
         pass
 
 
+@dataclass(frozen=True)
+class ReadsItself(Drum):
+    def polynomials(self, rate):
+        return [-rate * self.swell, rate], [self.swell / 2, 1, 0]
+
+
+@dataclass(frozen=True)
+class Misspelt(Drum):
+    def polynomials(self, rate, swel):
+        return [-rate * swel, rate], [swel / 2, 1, 0]
+
+
+@dataclass(frozen=True)
+class ReturnsNothing(Drum):
+    def polynomials(self, rate, swell):
+        pass
+
+
+def test_a_plant_may_read_from_itself_what_is_certain():
+    plants = [pl.Uncertain(kind(0.05, 20), rate=0.2) for kind in (Drum, ReadsItself)]
+    assert pl.tune(plants[0]).pid == pl.tune(plants[1]).pid
+
+
 @pytest.mark.parametrize("whole", [20, np.int64(20), np.float32(20)])
 def test_whole_numbers_are_parameters(whole):
     tuned = [pl.tune(pl.Uncertain(Drum(0.05, swell), swell=0.2)).pid for swell in (whole, 20.0)]
@@ -66,6 +89,9 @@ def test_a_plant_with_no_delay_is_tuned_like_its_transfer_function(count, option
         (lambda: Drum(0.05, float("nan")), "swell must be a finite"),
         (lambda: pl.tune(Drum(0, 20)), "numerator is zero"),
         (lambda: pl.Uncertain(Tanks(2), count=0.1), "no parameter 'count'"),
+        (lambda: pl.tune(pl.Uncertain(ReadsItself(0.05, 20), swell=0.2)), "place of self.swell"),
+        (lambda: pl.tune(Misspelt(0.05, 20)), "takes 'swel', which is not among"),
+        (lambda: pl.tune(ReturnsNothing(0.05, 20)), "must return the numerator"),
         (lambda: pl.tune(Pendulum()), "2 sensors"),
     ],
 )

@@ -75,7 +75,8 @@ class LinearPlant(Plant):
     def polynomials(self, **values: Any) -> tuple[Sequence[Any], Sequence[Any]]:
         """Numerator and denominator, highest power first, for parameters given as arrays.
 
-        Name as arguments the fields that you need. The delay is not part of the polynomials.
+        Name as arguments the fields that you need: `self` only holds their nominal values. The
+        delay is not part of the polynomials.
         """
 
     @property
@@ -101,10 +102,29 @@ class LinearPlant(Plant):
 
     def polynomials_of(self, scenarios: dict[str, Any]) -> tuple[Sequence[Any], Sequence[Any]]:
         """Call `polynomials` with the arguments that it names."""
-        if (names := _named_arguments(type(self).polynomials)) is None:
+        if (arguments := _named_arguments(type(self).polynomials)) is None:
             return self.polynomials(**scenarios)
-        known = vars(self) | scenarios
-        return self.polynomials(**{name: known[name] for name in names if name in known})
+        kind, known = type(self).__name__, vars(self) | scenarios
+        for name, argument in arguments.items():
+            if name not in known and argument.default is argument.empty:
+                raise InputError(
+                    f"{kind}.polynomials takes {name!r}, which is not among the fields of this "
+                    f"dataclass: {', '.join(self.parameters)}."
+                )
+        for name in scenarios.keys() - {"delay", *arguments}:
+            # Reading it from `self` would pass off the nominal plant as the whole range.
+            if np.any(scenarios[name] != getattr(self, name)):
+                raise InputError(
+                    f"{name} is uncertain, but {kind}.polynomials does not take it. "
+                    f"Name it as an argument, in place of self.{name}."
+                )
+        found = self.polynomials(**{name: known[name] for name in arguments if name in known})
+        if not isinstance(found, tuple | list | np.ndarray) or len(found) != 2:
+            raise InputError(
+                f"{kind}.polynomials must return the numerator and the denominator, as in "
+                f"[gain], [tau, 1], not {found!r}."
+            )
+        return found
 
     def factor(self, scenarios: Scenarios) -> Factors:
         """The zeros, poles, gain and delay of each plant of `scenarios`."""
@@ -128,9 +148,9 @@ def _is_count(field: dataclasses.Field[Any]) -> bool:
 
 
 @cache
-def _named_arguments(method: Any) -> list[str] | None:
+def _named_arguments(method: Any) -> dict[str, inspect.Parameter] | None:
     """A method's arguments after `self`, or None if it takes any, as `**values` does."""
     arguments = list(inspect.signature(method).parameters.values())[1:]
     if any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
         return None
-    return [argument.name for argument in arguments]
+    return {argument.name: argument for argument in arguments}
