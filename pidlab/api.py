@@ -1,12 +1,13 @@
 """`tune`, and the table of the methods that it knows by name."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from pkgutil import resolve_name
 from typing import Any, overload
 
 from pidlab.controllers import PID
 from pidlab.controllers.gains import Controllers
-from pidlab.errors import lookup
+from pidlab.errors import InputError, lookup
 from pidlab.plants import System
 from pidlab.tuning.method import Method
 from pidlab.tuning.objective import OBJECTIVES, Objective
@@ -34,9 +35,21 @@ METHODS: dict[str, str | Callable[[Problem], Tuning]] = {
 def find_method(given: str | Callable[[Problem], Tuning]) -> Method:
     """Accept a method's name, a `Method`, or a plain function from a `Problem` to a `Tuning`."""
     found = given if callable(given) else lookup("method", given, METHODS)
-    function = resolve_name(found) if isinstance(found, str) else found
+    try:
+        function = resolve_name(found) if isinstance(found, str) else found
+    except (AttributeError, ModuleNotFoundError, ValueError) as error:
+        raise InputError(
+            f'METHODS says that {given!r} is at {found!r}, but: {error}. Write "module:name".'
+        ) from error
     if isinstance(function, Method):
         return function
+    try:
+        inspect.signature(function).bind("problem")
+    except TypeError:
+        raise InputError(
+            f"The method {given!r} must be a function of one Problem. For a formula of the "
+            "model, give by_rule(name, formula), from pidlab.tuning.classical."
+        ) from None
     return Method(given if isinstance(given, str) else "rule", function)
 
 

@@ -155,6 +155,25 @@ def test_a_rule_that_does_not_suit_the_plant_says_so(rule, plant):
         pl.tune(plant, "My_Rule")
 
 
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        (chien_hrones_reswick, "give by_rule"),
+        (f"{__name__}:misspelt", "METHODS says that 'mine' is at"),
+        ("pidlab.tuning.classical.misspelt:method", "No module named"),
+        (by_rule("mine", lambda *_: (1, 10)), "three numbers"),
+        (by_rule("mine", lambda *_: pl.PID(1, 0.1)), "three numbers"),
+        (lambda problem: pl.PID(1, 0.1), "must return a Tuning"),
+    ],
+)
+def test_a_slip_in_a_rule_is_named(monkeypatch, entry, message):
+    monkeypatch.setitem(METHODS, "mine", entry)
+    plant = pl.FOPDT(1, 10, 2)
+    with pytest.raises(pl.InputError, match=message):
+        pl.tune(plant, "mine")
+    assert "SIMC" in rules_at_equal_ms(pl.tune(plant))
+
+
 def test_one_line_makes_an_objective_known_everywhere(monkeypatch):
     monkeypatch.setitem(OBJECTIVES, "Calm_Valve", calm := pl.Objective(move_penalty=5))
     plant = pl.FOPDT(1, 10, 2)

@@ -35,8 +35,10 @@ def rules_at_equal_ms(result: Tuning) -> dict[str, Tuning]:
     problem, found = _limited(result.problem), {}
     with suppress(InputError):
         found["Optimiser"] = stochastic(problem)
-    for method in dict.fromkeys(map(find_method, METHODS)):
+    for name in METHODS:
         with suppress(InputError):
-            if method.report_label and (rule := at_the_limits(method(problem))).safe:
-                found[method.report_label] = rule
+            method = find_method(name)
+            label = method.report_label
+            if label and label not in found and (rule := at_the_limits(method(problem))).safe:
+                found[label] = rule
     return found

@@ -35,4 +35,9 @@ class Method:
                 f"The method {self.name!r} cannot tune for a {type(problem.plant).__name__}. "
                 "Use the default method."
             )
-        return self.tune(problem)
+        if not isinstance(result := self.tune(problem), Tuning):
+            raise InputError(
+                f"The method {self.name!r} must return a Tuning, as in Tuning(pid, name, problem), "
+                f"not {type(result).__name__}."
+            )
+        return result

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from pidlab.controllers import PID
 from pidlab.controllers.gains import FILTER_RATIO
@@ -52,7 +52,7 @@ def textbook_pid(
 ) -> PID:
     """The formula's answer for the closed-loop `time`, in the problem's structure."""
     try:
-        kc, ti, td = map(float, formula(model, problem.structure, time))
+        kc, ti, td = _ideal_gains(name, formula(model, problem.structure, time))
         ki, td = kc / ti if problem.integral else 0.0, td if problem.derivative else 0.0
     except ZeroDivisionError:
         kc = ki = td = math.nan
@@ -64,6 +64,17 @@ def textbook_pid(
     # Equation 10 has no derivative filter.
     tf = 0.0 if isinstance(problem.objective, Equation10) else td / FILTER_RATIO
     return PID(kc, ki, kc * td, tf)
+
+
+def _ideal_gains(name: str, returned: Any) -> IdealGains:
+    try:
+        kc, ti, td = map(float, returned)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"The rule {name!r} must return three numbers, (Kc, Ti, Td), not {returned!r}. "
+            "For no integral give Ti = math.inf, and for no derivative Td = 0."
+        ) from None
+    return kc, ti, td
 
 
 def needs(rule: str, structure: str, offered: tuple[str, ...], **positive: float) -> None:
