@@ -1,7 +1,7 @@
 """From a tuning to the numbers for a real controller, checked as that controller runs them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from pidlab.controllers import PID, Entry, Faceplate, Settings, preset
 from pidlab.controllers.gains import Controllers, Gains, PIDs
 from pidlab.controllers.loops import LeadLag
-from pidlab.errors import InputError
+from pidlab.errors import InputError, finite
 from pidlab.plants import System
 from pidlab.tuning import Tuning
 from pidlab.tuning.easing import eased
@@ -102,7 +102,9 @@ def _plain(settings: Settings) -> dict[str, Any]:
 
 def figures(loop: Tuning) -> dict[str, float]:
     """A loop's margins and performance, under the names that people read."""
-    analysis, problem = loop.analysis, loop.problem
+    problem = loop.problem
+    # Half a sample of delay can leave margins to a loop that is unstable as it really runs.
+    analysis = loop.digital if loop.sampled else loop.analysis
     integrates = problem.objective.cost or isinstance(problem.objective, Equation10)
     leaves_offset = not (integrates or problem.multiloop or loop.pid.ki)
     rows = {
@@ -133,9 +135,9 @@ class _Device(NamedTuple):
         """The PID behind the P, I and D that the faceplate shows."""
         if isinstance(shown, PID):
             return shown
-        if np.ndim(shown) != 1 or not 1 <= len(shown) <= 3:
+        if not _is_list(shown) or not 1 <= len(shown) <= 3:
             raise InputError(f"present must be the faceplate's P, I and D, not {shown!r}.")
-        rises = bool(output_rises and shown[0] > 0)
+        rises = output_rises and finite("P", shown[0]) > 0
         return self.faceplate.read(*shown, output_rises=rises, **self.units)
 
 
@@ -155,7 +157,8 @@ def recommend(
     hold. `present` is the P, I and D now on its faceplate, or a `PID`, for a before and after.
 
     With several PIDs, `present` has an entry for each, and so may `controller` and the spans. The
-    output of a cascade's outer controller has the span of the inner one's measurement.
+    output of a cascade's outer controller has the span of the inner one's measurement. If there is
+    a feedforward block already, `present` is a pair: the PID's entry and a `LeadLag`.
 
     >>> import pidlab as pl
     >>> result = pl.tune(pl.FOPDT(gain=2, tau=300, delay=40), structure="pi")
@@ -163,6 +166,11 @@ def recommend(
     >>> print(f"{settings['Kc']:.2f} {settings['Ti']:.1f}")
     1.58 2.4
     """
+    if not isinstance(result, Tuning):
+        raise InputError(
+            f"Expected the result of tune, not {type(result).__name__}. To convert a PID with no "
+            "check, use preset(name).settings(pid)."
+        )
     system = result.problem.system
     devices = _devices(system, controller, time_unit, pv_span, mv_span)
     tuned, blocks = (
@@ -179,21 +187,27 @@ def recommend(
     )
 
 
+def _is_list(given: Any) -> bool:
+    return isinstance(given, Sized) and not isinstance(given, str | Mapping) and np.iterable(given)
+
+
 def _devices(
     system: System, controller: Any, time_unit: str, pv_span: Any, mv_span: Any
 ) -> list[_Device]:
     count = len(system.loop_parts)
 
     def for_each(name: str, given: Any) -> list[Any]:
-        if not isinstance(given, list | tuple | np.ndarray):
+        if not _is_list(given):
             return [given] * count
         if len(given) != count:
             raise InputError(f"Give {name} once, or for each of the {count} PID controller(s).")
         return list(given)
 
     pv_spans, mv_spans = for_each("pv_span", pv_span), for_each("mv_span", mv_span)
-    if system.chained and np.ndim(mv_span) == 0:
+    hints = ["A list gives one for each controller."] * count
+    if system.chained and not _is_list(mv_span):
         mv_spans[0] = pv_spans[1]
+        hints[0] = "This output is the inner set-point, so its span is the inner pv_span."
     devices = [
         _Device(
             plate if isinstance(plate, Faceplate) else preset(plate),
@@ -204,13 +218,13 @@ def _devices(
         )
     ]
     # A missing span is the user's to give, and no reason to ease the gains.
-    for name, device in zip(system.names, devices, strict=False):
+    for name, device, hint in zip(system.names, devices, hints, strict=False):
         try:
             device.settings(PID(1.0))
         except InputError as error:
             if count == 1:
                 raise
-            raise InputError(f"{name}: {error} A list gives one for each controller.") from None
+            raise InputError(f"{name}: {error} {hint}") from None
     return devices
 
 
@@ -258,10 +272,10 @@ def _present(result: Tuning, given: Any, devices: list[_Device], new: list[Setti
     """The loop as it is. Feedforward is taken to have no block yet, unless one is given."""
     system, blocks = result.problem.system, list[LeadLag]()
     if system.measured_load is not None:
-        with_block = not isinstance(given, PID) and isinstance(given[-1], LeadLag)
-        given, blocks = (given[0], [given[-1]]) if with_block else (given, [LeadLag(0.0)])
+        with_block = _is_list(given) and len(given) == 2 and isinstance(given[1], LeadLag)
+        given, blocks = (given[0], [given[1]]) if with_block else (given, [LeadLag(0.0)])
     each = [given] if len(devices) == 1 else given
-    if not isinstance(each, list | tuple) or len(each) != len(devices):
+    if not _is_list(each) or len(each) != len(devices):
         raise InputError(f"present needs the settings of each of: {', '.join(system.names)}.")
     rows = zip(devices, each, new, strict=True)
     pids = [device.read(shown, settings.output_rises) for device, shown, settings in rows]

@@ -5,6 +5,7 @@ import json
 import math
 from functools import cache
 
+import numpy as np
 import pytest
 
 import pidlab as pl
@@ -115,3 +116,37 @@ def test_a_missing_filter_costs_an_integrating_loop_little():
 def test_a_cost_is_called_what_it_is(objective, label):
     result = pl.tune(FLOW, objective=objective, structure="pi")
     assert pl.recommend(result).comparison()["New"][label] == result.cost
+
+
+def test_a_loop_that_sampling_makes_unstable_shows_no_margin():
+    result = pl.tune(HEAT, "ziegler-nichols", sample_time=3)
+    assert result.analysis.stable and not result.digital.stable
+    shown = pl.recommend(result).comparison()["New"]
+    assert shown["Gain margin (factor)"] < 1 and shown["Phase margin (degrees)"] < 0
+    assert shown["Settling time"] == math.inf
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "message"),
+    [
+        ("continuous", {"present": (1, (2, 3))}, "I must be a number"),
+        ("continuous", {"present": ((1, 2), 3)}, "P must be a number"),
+        ("feedforward", {"present": 3}, "P, I and D"),
+        ("feedforward", {"present": []}, "P, I and D"),
+        ("cascade", {"controller": "rockwell", "mv_span": 100}, "the inner pv_span"),
+    ],
+)
+def test_a_slip_in_a_recommendation_is_named(kind, options, message):
+    with pytest.raises(pl.InputError, match=message):
+        pl.recommend(tuned(kind), **options)
+
+
+def test_gains_alone_are_not_taken_for_a_result(tmp_path):
+    with pytest.raises(pl.InputError, match="result of tune, not PID"):
+        pl.write_report(tmp_path / "report.html", tuned("continuous").pid)
+
+
+def test_present_gains_may_be_an_array():
+    rows = [(1, 30), (0.5, 3)]
+    listed, array = (pl.recommend(tuned("cascade"), present=p) for p in (rows, np.array(rows)))
+    assert array.present.pid == listed.present.pid

@@ -173,5 +173,6 @@ def controllers_for(system: System, given: Any) -> Controllers:
         wanted = ", ".join(kind.__name__ for kind in kinds)
         wanted = f"({wanted}) for {', '.join(system.names)}" if kinds[1:] else "a PID"
         found = ", ".join(type(block).__name__ for block in blocks)
+        found = f"({found})" if isinstance(given, tuple | list) else found
         raise InputError(f"Expected {wanted}, such as result.pid, not {found}.")
     return blocks
