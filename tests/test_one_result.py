@@ -150,3 +150,20 @@ def test_present_gains_may_be_an_array():
     rows = [(1, 30), (0.5, 3)]
     listed, array = (pl.recommend(tuned("cascade"), present=p) for p in (rows, np.array(rows)))
     assert array.present.pid == listed.present.pid
+
+
+@pytest.mark.parametrize(
+    ("kind", "said", "unsaid"),
+    [
+        ("cascade", f"The inner model is {FLOW}", "from input"),
+        ("feedforward", "The model of the measured load's effect is", "least over the loops"),
+        ("matrix", "The model from input 2 to output 1 is", "Nyquist"),
+        ("nonlinear", "those of the linearisation", "model is linear"),
+        ("set", f"<li>{pl.SOPDT(1, 30, 10, 3)}</li>", "Estimate"),
+        ("sampled", "half a sample of delay", "linearisation"),
+    ],
+)
+def test_the_report_describes_the_plant_that_was_given(kind, said, unsaid, tmp_path):
+    pl.write_report(tmp_path / "report.html", tuned(kind))
+    page = html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert said in page and unsaid not in page

@@ -23,6 +23,10 @@ class Cascade(System):
         return "Outer", "Inner"
 
     @property
+    def part_names(self) -> tuple[str, ...]:
+        return "outer model", "inner model"
+
+    @property
     def actuators(self) -> list[int]:
         return [1]
 

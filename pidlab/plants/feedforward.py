@@ -32,6 +32,10 @@ class Feedforward(System):
         return "Feedback", "Feedforward"
 
     @property
+    def part_names(self) -> tuple[str, ...]:
+        return "model of the plant", "model of the measured load's effect"
+
+    @property
     def load_inputs(self) -> list[int]:
         return [self.measured_load]
 

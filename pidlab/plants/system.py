@@ -67,6 +67,14 @@ class System(ABC):
         """What to call each controller."""
 
     @property
+    def part_names(self) -> tuple[str, ...]:
+        """What to call each part's model in a sentence."""
+        return tuple(
+            f"model from input {source + 1} to output {output + 1}"
+            for output, source in self.routes
+        )
+
+    @property
     def models(self) -> list[LinearPlant]:
         """The nominal plant of each part."""
         return [part.model for part in self.parts]
@@ -199,6 +207,10 @@ class SingleLoop(System):
     @property
     def names(self) -> tuple[str, ...]:
         return ("Loop",)
+
+    @property
+    def part_names(self) -> tuple[str, ...]:
+        return ("model",)
 
     def cover(self) -> Batch:
         return [self.parts[0].cover()]

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from pidlab import __version__
 from pidlab.commissioning import Recommendation, recommend
 from pidlab.files import replacing
+from pidlab.plants import PlantSet
 from pidlab.simulation import Response, Responses
 from pidlab.studies.trade_off import rules_at_equal_ms, trade_off
 from pidlab.tuning import Tuning
@@ -27,6 +28,9 @@ from pidlab.views.style import BLACK, line
 
 _OFF_THE_PICTURE = 20
 """An unstable loop is drawn up to this many times the new loop's peak, before it overflows."""
+
+_MOST_LISTED = 12
+"""Of a `PlantSet`, so many plants are named. More would push the responses off the page."""
 
 
 def write_report(
@@ -53,6 +57,7 @@ def write_report(
         pictures["trade_off"], rules = plot_trade_off(loop), rules_at_equal_ms(loop)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["figure"] = _figure
+    environment.tests["plant_set"] = lambda part: isinstance(part, PlantSet)
     template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     page = environment.from_string(template).render(
         advice=advice,
@@ -62,6 +67,7 @@ def write_report(
         unit=time_unit,
         comparison=advice.comparison(),
         rules=rules,
+        most_listed=_MOST_LISTED,
         pictures={name: _encoded(figure) for name, figure in pictures.items()},
         version=__version__,
     )
