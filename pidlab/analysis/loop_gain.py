@@ -12,6 +12,12 @@ from pidlab.plants.factors import present
 LoopGain: TypeAlias = tuple[Array, Array, float, float]
 """L as its zeros, poles, gain and delay."""
 
+TINY = 1e-300
+"""Stands for zero where a division, a logarithm or a phase needs a number above it."""
+
+_LEAST_DISTANCE_SQUARED = 1e-12
+"""As a share of w squared. It lets a sweep step over a root that lies on the imaginary axis."""
+
 
 @step
 def loop_gain(zeros: Array, poles: Array, gain: float, delay: float, pid: Array) -> LoopGain:
@@ -54,6 +60,7 @@ def loop_gain(zeros: Array, poles: Array, gain: float, delay: float, pid: Array)
 
 @step
 def square(z: complex) -> float:
+    """|z| squared."""
     return z.real * z.real + z.imag * z.imag
 
 
@@ -71,13 +78,14 @@ def rational(loop: LoopGain, w: float) -> complex:
         top *= scale
     for _ in range(len(zeros) - len(poles)):
         top *= w
-    return top * (bottom * (1 / max(square(bottom), 1e-300))).conjugate()
+    return top * (bottom * (1 / max(square(bottom), TINY))).conjugate()
 
 
 @step
 def response(loop: LoopGain, w: float) -> complex:
     """L(jw)."""
-    turn = w * loop[3]
+    _, _, _, delay = loop
+    turn = w * delay
     return rational(loop, w) * complex(math.cos(turn), -math.sin(turn))
 
 
@@ -87,25 +95,28 @@ def rate_of_change(loop: LoopGain, w: float) -> float:
     total = 1 / (w * w)
     for roots in loop[:2]:
         for root in roots:
-            total += 1 / (square(1j * w - root) + 1e-12 * w * w)
+            total += 1 / (square(1j * w - root) + _LEAST_DISTANCE_SQUARED * w * w)
     return math.sqrt(total)
 
 
 @step
 def at_infinity(loop: LoopGain) -> float:
     """The rational part's limit at high frequency."""
-    excess = len(loop[1]) - len(loop[0])
-    return 0.0 if excess > 0 or loop[2] == 0 else loop[2] if excess == 0 else math.inf
+    zeros, poles, gain, _ = loop
+    if len(poles) > len(zeros) or gain == 0:
+        return 0.0
+    return gain if len(poles) == len(zeros) else math.inf
 
 
 @step
 def at_zero(loop: LoopGain) -> tuple[float, int]:
     """(k, n) such that L is about k / s^n at low frequency."""
-    static, integrators = complex(loop[2]), 0
-    for zero in loop[0]:
+    zeros, poles, gain, _ = loop
+    static, integrators = complex(gain), 0
+    for zero in zeros:
         integrators -= zero == 0
         static *= -zero if zero != 0 else 1.0
-    for pole in loop[1]:
+    for pole in poles:
         integrators += pole == 0
         static *= (-pole).conjugate() * (1 / square(pole)) if pole != 0 else 1.0
     return static.real, integrators
@@ -114,20 +125,21 @@ def at_zero(loop: LoopGain) -> tuple[float, int]:
 @step
 def span(loop: LoopGain) -> tuple[float, float]:
     """The lowest and highest frequency at which the loop has a corner or its gain is one."""
+    zeros, poles, gain, delay = loop
     low, high = math.inf, 0.0
-    for roots in loop[:2]:
+    for roots in (zeros, poles):
         for root in roots:
             if root != 0:
                 low, high = min(low, abs(root)), max(high, abs(root))
-    if loop[3] > 0:
-        low, high = min(low, 1 / loop[3]), max(high, 1 / loop[3])
+    if delay > 0:
+        low, high = min(low, 1 / delay), max(high, 1 / delay)
     static, integrators = at_zero(loop)
     if integrators != 0 and static != 0:
         crossing = abs(static) ** (1 / integrators)
         low, high = min(low, crossing), max(high, crossing)
-    excess = len(loop[1]) - len(loop[0])
-    if excess != 0 and loop[2] != 0:
-        high = max(high, abs(loop[2]) ** (1 / excess))
+    excess = len(poles) - len(zeros)
+    if excess != 0 and gain != 0:
+        high = max(high, abs(gain) ** (1 / excess))
     return (min(low, high), high) if high > 0 else (1.0, 1.0)
 
 

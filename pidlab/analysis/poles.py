@@ -1,4 +1,4 @@
-"""The closed-loop poles of gains that change with time, frozen at each step.
+"""Find a loop's poles at each instant, as if gains that change with time were frozen there.
 
 This is a diagnostic and not a proof. A loop whose frozen poles all lie on the left can still be
 unstable, because the gains move and the plant is not linear, and the reverse can happen too.
@@ -14,6 +14,10 @@ from pidlab.plants import Array, LinearPlant
 from pidlab.plants.benchmarks import BenchmarkPlant
 
 PADE_ORDER = 6
+"""The approximant then follows a delay's phase for a whole turn, which is past any crossover."""
+
+_QUICK_FILTER = 1e-6
+"""As a share of the longest filter time: too quick to move the poles that matter."""
 
 
 def _multiply(a: Array, b: Array) -> Array:
@@ -44,7 +48,7 @@ def _linearised(plant: Any, level: Any) -> tuple[Array, Array]:
 
 
 def characteristic(plant: Any, gains: Any, level: Any = 0.0) -> Array:
-    """The closed loop's characteristic polynomials: the denominator of the paper's equation 5.
+    """The closed loop's characteristic polynomials: the denominator of Günther et al.'s equation 5.
 
     `gains` has shape (..., loops, 3) for (kp, ki, kd), or (..., loops, 4) with the filter time tf.
     The plant is linearised about the steady output `level`; a delay becomes a Padé approximant.
@@ -54,7 +58,7 @@ def characteristic(plant: Any, gains: Any, level: Any = 0.0) -> Array:
     kp, ki, kd = np.moveaxis(gains[..., :3], -1, 0)
     tf = gains[..., 3] if gains.shape[-1] > 3 else np.zeros_like(kp)
     # Polynomials of one batch share a degree, so a missing filter becomes a very quick one.
-    tf = np.maximum(tf, 1e-6 * tf.max())
+    tf = np.maximum(tf, _QUICK_FILTER * tf.max())
     tops = np.stack([kp * tf + kd, kp + ki * tf, ki], -1)
     filters = np.stack([tf, np.ones_like(tf)], -1)
     # Over the common denominator, the plant's own term has every filter and each loop's the rest.

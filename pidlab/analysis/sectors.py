@@ -14,7 +14,15 @@ from pidlab.analysis.sweep import nyquist_peaks
 from pidlab.compiled import kernel, step
 from pidlab.plants import Array
 
-_STRIDE = 0.04
+_STRIDE, _LONGEST_STRIDE = 0.04, 0.5
+"""How far log L may move in a step near the limit. Room to spare lengthens that, up to a point."""
+
+_NEAR, _LONGEST_LEAP = 0.5, 1.5
+"""In log |L|: within this of a size that could break the limit, the phase is checked too.
+
+Further out the sweep leaps, but no further than the slope of |L| can be trusted.
+"""
+
 _MARGIN = 1e-3
 """Covers what the curve can gain on -1 between two frequencies a least `_STRIDE` apart."""
 
@@ -34,15 +42,18 @@ def keeps_clear(loop: LoopGain, weakest: float, shortest: float, distance: float
             return True
         # How far the gain could move before the sector's radius mattered.
         slack = math.log(max((1 - distance) / size, weakest * size / (1 + distance)))
-        stride = min(slack, 1.5) / change
-        if slack < 0.5:
+        stride = min(slack, _LONGEST_LEAP) / change
+        if slack < _NEAR:
             ahead = (math.atan2(value.imag, value.real) + math.pi - w * shortest) % math.tau
-            near = math.cos(max(min(ahead - w * (longest - shortest), math.tau - ahead), 0.0))
+            # The sector's point that is nearest to -1, by its angle from there and its radius.
+            angle = max(min(ahead - w * (longest - shortest), math.tau - ahead), 0.0)
+            near = math.cos(angle)
             radius = min(max(near, weakest * size), size)
             spare = math.sqrt(1 + radius * (radius - 2 * near)) - distance
             if not spare >= 0:
                 return False
-            stride = max(stride, min(_STRIDE + spare / (1 + spare), 0.5) / (change + longest))
+            reach = min(_STRIDE + spare / (1 + spare), _LONGEST_STRIDE)
+            stride = max(stride, reach / (change + longest))
         w += stride
 
 
@@ -57,16 +68,17 @@ def robust_loops(poles: Array, delay: Array, scales: Array, limits: Array, gains
     found, zeros = np.full((len(gains), 2), np.nan), poles[0, 0, :0]
     for i in range(len(gains)):
         weak, strong, short, long = scales[i]
-        lags = poles.shape[1] if poles[i, 1, 0] != poles[i, 2, 0] else 1 + (strong * long > 1)
+        lag_varies, others_vary = poles[i, 1, 0] != poles[i, 2, 0], strong * long > 1
+        lags = poles.shape[1] if lag_varies else 1 + others_vary
         # Most misses show early in a sweep, so stability and the exact Ms come last.
         nominal = loop_gain(zeros, poles[i, 0], -poles[i, 0, 0].real, delay[i], gains[i])
         kept = keeps_clear(nominal, 1.0, delay[i], 1 / limits[i, 0])
-        for swept in range(2):
+        for distances_checked in range(2):
             for lag in range(1, lags):
                 if kept:
                     gain, distance = -strong * poles[i, lag, 0].real, 1 / limits[i, 1] + _MARGIN
                     loop = loop_gain(zeros, poles[i, lag], gain, long * delay[i], gains[i])
-                    if swept:
+                    if distances_checked:
                         kept = is_stable(loop, crossovers(loop), 0.0)
                     else:
                         kept = keeps_clear(loop, weak / strong, short * delay[i], distance)

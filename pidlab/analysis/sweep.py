@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pidlab.analysis.loop_gain import (
+    TINY,
     LoopGain,
     at_infinity,
     at_zero,
@@ -30,6 +31,18 @@ _SPINNING = 400.0
 _NEAR_RECORD = 0.7
 """Below this share of the size that would set a new peak, L is not followed closely."""
 
+_HUGE = 1e100
+"""Stands for an infinite L, and can still be squared."""
+
+_BELOW_FOR_MS, _BELOW_FOR_ALL, _ABOVE = 4, 30, 100
+"""How many times beyond the loop's corners a sweep starts and ends. T can peak far below them."""
+
+_FAR_OUTSIDE = 8
+"""Where |L| is larger than this, S and T hardly move, and strides are twice as long."""
+
+_ON_AXIS = 1e-3
+"""After bisection, L is within this angle of the real axis unless it jumped there, at a pole."""
+
 _SECTIONS, _BISECTIONS = 16, 28  # They leave a peak or a crossing right to about eight figures.
 _GOLDEN = (3 - math.sqrt(5)) / 2
 
@@ -37,7 +50,7 @@ _GOLDEN = (3 - math.sqrt(5)) / 2
 @step
 def _inverse_peak(value: complex, complementary: bool) -> float:
     """1 / |S|^2 or 1 / |T|^2."""
-    return square(1 + value) / (square(value) + 1e-300 if complementary else 1.0)
+    return square(1 + value) / (square(value) + TINY if complementary else 1.0)
 
 
 @step
@@ -72,18 +85,20 @@ def _on_real_axis(loop: LoopGain, low: float, high: float) -> float:
             low = middle
         else:
             high = middle
-    return value.real if abs(value.imag) < 1e-3 * abs(value.real) else 0.0
+    return value.real if abs(value.imag) < _ON_AXIS * abs(value.real) else 0.0
 
 
 @step
 def nyquist_peaks(loop: LoopGain, everything: bool) -> tuple[float, float, float, float]:
     """Ms and, with `everything`, Mt and the sizes of L nearest one on the negative real axis."""
-    delay, (low, high), (static, integrators) = loop[3], span(loop), at_zero(loop)
-    limit = max(min(at_infinity(loop), 1e100), -1e100)
+    zeros, poles, _, delay = loop
+    (low, high), (static, integrators) = span(loop), at_zero(loop)
+    limit = max(min(at_infinity(loop), _HUGE), -_HUGE)
     ends = (
         -abs(limit) if delay > 0 else limit,
-        static if integrators == 0 or static == 0 else 1e100 if integrators > 0 else 0.0,
+        static if integrators == 0 or static == 0 else _HUGE if integrators > 0 else 0.0,
     )
+    # The least `_inverse_peak` of S and of T, and the crossings on either side of -1.
     least, inside, outside = np.full(2, math.inf), 0.0, math.inf
     for end in ends:
         least[0] = min(least[0], _inverse_peak(complex(end), False))
@@ -91,11 +106,11 @@ def nyquist_peaks(loop: LoopGain, everything: bool) -> tuple[float, float, float
         inside = max(inside, -end if end > -1 else 0.0)
         outside = min(outside, -end if end <= -1 else math.inf)
 
-    w = low / (30 if everything else 4)
+    w = low / (_BELOW_FOR_ALL if everything else _BELOW_FOR_MS)
     first = second = w
     oldest = older = response(loop, w)
     was_resolved = True
-    while w < high * 100:
+    while w < high * _ABOVE:
         # Follow the delay's turns only where the gain is large enough to set a record.
         size, change = math.sqrt(square(older)), rate_of_change(loop, w)
         record = 1 - math.sqrt(least[0])
@@ -103,14 +118,15 @@ def nyquist_peaks(loop: LoopGain, everything: bool) -> tuple[float, float, float
             record = min(record, inside, 1 / (1 + math.sqrt(least[1])))
         spinning = delay > _SPINNING * change
         resolved = size > _NEAR_RECORD * record and not spinning
-        if size < _NEAR_RECORD * record and w > 2 * high and len(loop[1]) > len(loop[0]):
+        if size < _NEAR_RECORD * record and w > 2 * high and len(poles) > len(zeros):
             break
-        w += (2 if size > 8 else 1) * _STRIDE / (change + delay * resolved)
+        w += (2 if size > _FAR_OUTSIDE else 1) * _STRIDE / (change + delay * resolved)
         value = _point(loop, w, spinning)
         for kind in range(1 + everything):
             before, middle = _inverse_peak(oldest, kind == 1), _inverse_peak(older, kind == 1)
             after = _inverse_peak(value, kind == 1)
             least[kind] = min(least[kind], after)
+            # Look closely at a dip that could be deep enough between the three to set a record.
             if before > middle <= after and 3 * middle - before - after < least[kind]:
                 least[kind] = min(least[kind], _deepest(loop, first, w, spinning, kind == 1))
         if everything and value.real < 0:
@@ -147,7 +163,7 @@ def sweep(
     crossings = crossovers(loop)
     static, integrators = at_zero(loop)
     start = -math.pi / 2 * integrators - math.pi * (static < 0)
-    start -= phase(loop[0], 1e-300) - phase(loop[1], 1e-300)
+    start -= phase(loop[0], TINY) - phase(loop[1], TINY)
     phases = np.empty_like(crossings)
     for i, w in enumerate(crossings):
         phases[i] = start + phase(loop[0], w) - phase(loop[1], w) - w * loop[3]
