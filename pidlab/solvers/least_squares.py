@@ -29,7 +29,7 @@ _CORRECTION_FACTOR = 0.8
 _LEAST_CORRECTION = 0.01
 
 
-class Schedule(NamedTuple):
+class DampingSchedule(NamedTuple):
     """How the damping starts, falls after a success and rises after a failure, and when to stop.
 
     The search ends when the next move is predicted to save less than the share `tolerance` of the
@@ -59,7 +59,7 @@ def levenberg_marquardt(
         low: Array,
         high: Array,
         data: Any,
-        schedule: Schedule,
+        schedule: DampingSchedule,
         correction: Array | None = None,
     ) -> tuple[Array, float, int]:
         size, x, trial = len(start), start.copy(), start.copy()

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize
 
-from pidlab.solvers.least_squares import Schedule, levenberg_marquardt
+from pidlab.solvers.least_squares import DampingSchedule, levenberg_marquardt
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
@@ -23,7 +23,7 @@ def test_a_bounded_fit_has_scipys_cost(seed, size, corrected):
     start, high = np.zeros(size), np.full(size, 0.7)
     correction = np.zeros((size, size)) if corrected else None
     minimise = levenberg_marquardt(evaluate)
-    x, cost, _ = minimise(start, -high, high, None, Schedule(tolerance=1e-12), correction)
+    x, cost, _ = minimise(start, -high, high, None, DampingSchedule(tolerance=1e-12), correction)
     theirs = optimize.least_squares(residuals, start, bounds=(-high, high), ftol=1e-14)
     assert cost == pytest.approx(2 * theirs.cost, rel=1e-6)
     assert abs(x).max() <= 0.7

@@ -4,7 +4,7 @@ from scipy.optimize import minimize
 
 import pidlab as pl
 from pidlab import FOPDT, Uncertain
-from pidlab.solvers.least_squares import Schedule, levenberg_marquardt
+from pidlab.solvers.least_squares import DampingSchedule, levenberg_marquardt
 from pidlab.tuning import Problem, equation10
 from pidlab.tuning.objective import Equation10
 from tests import reference
@@ -147,7 +147,7 @@ def test_the_optimiser_runs_in_plain_python_and_respects_bounds():
     minimise, start, schedule = (
         levenberg_marquardt(rosenbrock),
         np.array([-1.2, 1]),
-        Schedule(evaluations=300),
+        DampingSchedule(evaluations=300),
     )
     assert minimise(start, np.full(2, -9.0), np.full(2, 9.0), None, schedule)[0] == pytest.approx(
         [1, 1]

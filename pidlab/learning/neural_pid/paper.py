@@ -12,7 +12,7 @@ from pidlab.learning.neural_pid.task import Episodes, Task
 from pidlab.plants import Array
 from pidlab.simulation.observers import recorder
 from pidlab.simulation.rollout import pairings, rollout
-from pidlab.solvers.least_squares import Schedule, levenberg_marquardt
+from pidlab.solvers.least_squares import DampingSchedule, levenberg_marquardt
 
 SAMPLES = 35_000
 SPLIT = (0.15, 0.30, 0.55)
@@ -65,7 +65,7 @@ def fit(task: Task, network: Gdnn, evaluations: int = 100, seed: int = 0) -> Att
         errors.append(np.sqrt(residuals @ residuals / episode.steps))
         return float(residuals @ residuals), matrix.T @ residuals, matrix.T @ matrix
 
-    schedule = Schedule(damping=1, relax=10, stiffen=2, evaluations=evaluations, tolerance=0)
+    schedule = DampingSchedule(damping=1, relax=10, stiffen=2, evaluations=evaluations, tolerance=0)
     unbounded = np.full(network.weights.size, np.inf)
     minimise = levenberg_marquardt(evaluate)
     weights, _, _ = minimise(network.weights.ravel(), -unbounded, unbounded, None, schedule)

@@ -1,4 +1,4 @@
-"""Minimise equation 10, a sum of squares, by Gauss-Newton, wholly in compiled code."""
+"""Minimise McClement et al.'s cost, a sum of squares, by Gauss-Newton in compiled code."""
 
 import math
 from collections.abc import Callable
@@ -15,8 +15,8 @@ from pidlab.plants import FOPDT, Array, Uncertain
 from pidlab.plants.dynamics import discretise
 from pidlab.simulation.observers import PRODUCTS
 from pidlab.simulation.rollout import arrays, signals, specialise
-from pidlab.solvers.least_squares import Schedule, levenberg_marquardt
-from pidlab.tuning.equation10.program import DT, SETTLED, Program, costs
+from pidlab.solvers.least_squares import DampingSchedule, levenberg_marquardt
+from pidlab.tuning.equation10.program import DT, SETTLED, UNBOUNDED, Program, costs
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.robust.guesses import wide_scan
 
@@ -31,9 +31,14 @@ _MISLED = 1.3
 
 _LOOSE_MS = 5.0  # Equation 10 has no limit on Ms, but a start should be well clear of instability.
 
-_ROUGH = Schedule(tolerance=1e-4)
-_FINE = Schedule(damping=1e-4, tolerance=5e-5)
-_EXACT = Schedule(tolerance=1e-7)  # With few draws, the last digits come almost free.
+_SHRINK, _SHRINKS = 0.6, 40
+"""An unstable guess is lowered by this factor so many times, which spans nine decades."""
+
+_SCAN_PLANTS = 4  # Enough to rank the guesses of a scan, each of which is then checked on all.
+
+_ROUGH = DampingSchedule(tolerance=1e-4)
+_FINE = DampingSchedule(damping=1e-4, tolerance=5e-5)
+_EXACT = DampingSchedule(tolerance=1e-7)  # With few draws, the last digits come almost free.
 
 
 def optimise_equation10(problem: Problem) -> Array:
@@ -43,7 +48,9 @@ def optimise_equation10(problem: Problem) -> Array:
     dynamics = discretise(program.plants, DT, "euler")
     search = _search(specialise(dynamics, IDLE, PRODUCTS, group=4))
     tables = arrays(dynamics, IDLE, PRODUCTS, signals(dynamics, setpoint=1.0))
-    nudges = _NUDGE * start[0] * np.array([1, 5 / (program.steps * DT), 1])
+    # A start may lack ki or kd, so every nudge is sized from kp.
+    typical_reset_rate = 5 / (program.steps * DT)
+    nudges = _NUDGE * start[0] * np.array([1, typical_reset_rate, 1])
     correction = np.zeros((3, 3))
 
     def minimise(weights: Array, gains: Array) -> Array:
@@ -68,15 +75,18 @@ def first_guess(problem: Problem, program: Program) -> Array:
     gain, delay = max(map(abs, ends["gain"])), ends["delay"][1] + problem.hold_delay + DT
     guess = rough_gains(gain, plant.tau, delay, plant.integrating, problem.derivative)
     guess = np.minimum(guess, program.upper / 2)
-    for _ in range(40):
+    for _ in range(_SHRINKS):
         if program.holds(guess):
             return guess
-        guess = guess * 0.6
+        guess = guess * _SHRINK
     return _searched_guess(problem, program)
 
 
 def rough_gains(gain: Any, tau: Any, delay: Any, integrating: Any, derivative: Any) -> Array:
-    """(kp, ki, kd) of about the right size, limited by the delay or by the charge on moves."""
+    """(kp, ki, kd) of about the right size, limited by the delay or by the charge on moves.
+
+    The coefficients are rules of thumb. They only choose where the search starts.
+    """
     lag = np.minimum((0.25 + 0.45 * tau / delay) / gain, np.cbrt(2.5 * tau / gain))
     ramp = np.minimum(0.4 / (gain * (delay + 0.3 * tau * (1 - derivative))), np.cbrt(1 / gain))
     kp = np.where(integrating, ramp, lag)
@@ -89,7 +99,8 @@ def _searched_guess(problem: Problem, program: Program) -> Array:
     first_plant = program.plants.take([0]).times(problem.sign)
     options = abs(wide_scan(problem, first_plant, _LOOSE_MS).of_controller(0)[:, :3])
     options = options[(options <= program.upper).all(axis=1)]
-    some = program.plants.take(np.unique(np.linspace(0, program.plants.size - 1, 4).astype(int)))
+    evenly_spaced = np.linspace(0, program.plants.size - 1, _SCAN_PLANTS).astype(int)
+    some = program.plants.take(np.unique(evenly_spaced))
     scores = costs(some, options, program.steps).mean(axis=0) if len(options) else options[:, 0]
     for index in np.argsort(scores):
         if program.holds(options[index]):
@@ -113,7 +124,7 @@ def _lower_the_tail(problem: Problem, program: Program, gains: Array, scale: Arr
 
     def tail(x: Array) -> float:
         if not program.holds(unpack(x)):
-            return 1e300
+            return UNBOUNDED
         return float(np.log(problem.risk(costs(plants, unpack(x), program.steps))[0]))
 
     x = (gains / scale)[free]
@@ -139,6 +150,7 @@ def _search(run: Callable[..., Array]) -> Callable[..., Array]:
         out = run(
             plant, state, delays, law, rest, watched, drive, lanes[:, :count], steps, SETTLED, 4
         )
+        # Inner products of the four runs' errors and moves. Their differences give the slopes.
         inner = np.zeros((4, 4))
         for index in range(count):
             block, lane, i = index // WIDTH, index % WIDTH, index % 4
@@ -174,7 +186,9 @@ def _search(run: Callable[..., Array]) -> Callable[..., Array]:
         for member in range(draws if first else 0):
             few[member] = 1 / first if member < first else 0.0
         start = gains
-        for stage in range(int(not 0 < first < draws), 3):
+        # Stage 0 runs on the few draws, stage 1 on all, and stage 2 only if the few have misled.
+        first_stage = 0 if 0 < first < draws else 1
+        for stage in range(first_stage, 3):
             schedule = _ROUGH if stage == 0 else _FINE if draws > _FIRST_DRAWS else _EXACT
             data = tables, (weights if stage else few), nudges, steps
             end, cost, _ = minimise(start, np.zeros(3), upper, data, schedule, correction)

@@ -1,4 +1,4 @@
-r"""McClement et al.'s objective, equation 10, and its scenarios.
+r"""Score gains by McClement et al.'s equation 10, and set up the problem of minimising it.
 
 .. math:: J = \mathbb{E} \sum_{i=0}^{N-1} (e_i^2 + \Delta u_i^2) \Delta t
 
@@ -28,6 +28,10 @@ DT = 0.1
 """The paper's time step."""
 
 MAX_STEPS = 200_000
+"""A longer horizon means that the unit of time does not suit the paper's step."""
+
+_LAGS, _DELAYS = 10, 20
+"""The horizon, in time constants and in delays: long enough for a tuned loop to settle."""
 
 SETTLED = 1e-7
 """A run stops once its cost would grow by less than this share, which no slope can feel."""
@@ -36,6 +40,7 @@ CORNER_WEIGHT = 3e-3
 """The weight of each corner of the range: enough to keep it stable, at little cost to the mean."""
 
 _HEAVIER_CORNERS = CORNER_WEIGHT * 4.0 ** np.arange(6)
+"""The weights to try in turn. In the last, each corner outweighs all the draws together."""
 
 GAIN_MARGIN = 1.005
 """The range must stay stable with this much more gain, so that rounding cannot tip it over."""
@@ -43,7 +48,16 @@ GAIN_MARGIN = 1.005
 _HIGHEST_FAST_GAIN = 0.98
 """An unfiltered derivative must keep the loop gain below one at high frequency."""
 
-_BISECTIONS = 12
+UNBOUNDED = 1e300
+"""Stands for infinity where that would give NaN, as it does when it is multiplied by zero."""
+
+_OVERFLOWED = 1e290
+"""Only an unstable loop's cost grows this large."""
+
+_ROUNDING = 1e-9
+"""Keeps a whole number of steps from rounding up, and stands for zero in a divisor."""
+
+_BISECTIONS = 12  # They end within 0.03 % of the line's length from the edge of stability.
 _UNITS = 'Change the unit of time, or use objective="robust", which works in any unit.'
 
 
@@ -54,23 +68,24 @@ def horizon(plant: LinearPlant) -> int:
     else:
         poles, delay = plant.factors.poles[0], plant.factors.delay[0]
         lag = float((1 / np.abs(poles[poles != 0])).sum())
-    steps = (10 * lag + 20 * delay) / DT
+    steps = (_LAGS * lag + _DELAYS * delay) / DT
     if not 1 <= steps <= MAX_STEPS:
         raise InputError(
             f'The "ise" objective steps by {DT}, so this plant has a horizon of {steps:,.0f} '
             f"steps; it must be from 1 to {MAX_STEPS:,}. {_UNITS}"
         )
-    return math.ceil(steps - 1e-9)
+    return math.ceil(steps - _ROUNDING)
 
 
 def costs(plants: Factors, gains: Any, steps: int) -> Array:
     """J for each plant (rows) under each row (kp, ki, kd) of `gains` (columns)."""
     gains = np.atleast_2d(gains)
     dynamics = discretise(plants, DT, "euler")
-    law = pid_law(np.column_stack([gains[:, :3], np.tile([0.0, 1.0, 0.0], (len(gains), 1))]), DT)
+    tf, b, c = 0.0, 1.0, 0.0  # No filter, and the set-point reaches all terms but the derivative.
+    law = pid_law(np.column_stack([gains[:, :3], np.tile([tf, b, c], (len(gains), 1))]), DT)
     drive, lanes = signals(dynamics, setpoint=1.0), pairings(plants.size, len(gains))
     found = DT * rollout(dynamics, law, SQUARES, drive, lanes, steps, SETTLED)[:, 0]
-    return np.where(found < 1e290, found, np.inf).reshape(plants.size, -1)
+    return np.where(found < _OVERFLOWED, found, np.inf).reshape(plants.size, -1)
 
 
 def fresh_costs(problem: Problem, gains: Any, draws: Scenarios | None = None) -> Array:
@@ -96,9 +111,9 @@ def _as_sampled(plants: Factors) -> Factors:
     half, count, excess = DT / 2, plants.size, plants.relative_degree
     steps = np.floor(plants.delay / DT)
     slope = half * (1 - 2 * (plants.delay / DT - steps))
-    slope[slope == 0] = 1e-9 * half
+    slope[slope == 0] = _ROUNDING * half
     top, bottom = 1 + half * plants.zeros, 1 + half * plants.poles
-    top[top == 0] = 1e-9
+    top[top == 0] = _ROUNDING
     zeros = np.column_stack([plants.zeros / top, -1 / slope, np.full((count, excess), 1 / half)])
     poles = np.column_stack([plants.poles / bottom, np.full(count, -1 / half)])
     gain = plants.gain * (top.prod(1) / bottom.prod(1)).real * (-half) ** excess * slope / half
@@ -111,6 +126,7 @@ class Program:
 
     The first `draws` plants are drawn, and the rest are the corners of the range. Plants are
     flipped to a positive gain, so that the controller's gains lie between zero and `upper`.
+    The `guarded` plants must stay stable. The paper's plain random sampling has none.
     """
 
     plants: Factors
@@ -129,7 +145,7 @@ class Program:
                 name: np.append(drawn[name], v) for name, v in problem.uncertainty.grid().items()
             }
         plants = _plants(problem, drawn).times(problem.sign)
-        upper = np.array([math.inf, 1e300 * problem.integral, 1e300 * problem.derivative])
+        upper = np.array([math.inf, UNBOUNDED * problem.integral, UNBOUNDED * problem.derivative])
         if not guard:
             return cls(plants, draws, steps, upper, None)
         guarded = plants.take(slice(0 if problem.plant.certain else draws, None))
