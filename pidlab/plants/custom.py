@@ -1,4 +1,4 @@
-"""The user's own nonlinear plant."""
+"""`ODE`: a nonlinear plant, from differential equations that the user writes in Python."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,7 +18,16 @@ from pidlab.plants.ode import runge_kutta
 from pidlab.plants.transfer import MAX_ORDER, TransferFunction, state_space_polynomials
 
 MAX_SUBSTEPS = 200
+"""In one step of the loop. A plant that needs more is too stiff to tune in reasonable time."""
+
+_SUBSTEPS_PER_LAG = 2
+"""In the fastest time constant. Runge-Kutta is then well inside its limit of stability, 0.36."""
+
 _SLOPE_ERROR = 1e-8
+"""The relative error to allow for in a linearisation, which comes from central differences."""
+
+_SAME_ANSWER = 1e-9
+"""A translation differs from the user's function by rounding, far below this share of its terms."""
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -72,7 +81,7 @@ class ODE(NamedPlant):
             whole("output, the index of the measured state,", output, -states, states - 1)
         point = np.array([*guess, 0.0 if input is None else finite("input", input)])
         level = None if setpoint is None else finite("setpoint", setpoint)
-        self._adopt(rates, 2, delay, parameters)
+        self._adopt(rates, signals=2, delay=delay, given=parameters)
         try:
             equations = Equations.translate(rates, output, list(self._own(self.values)), point)
         except Exception as error:
@@ -82,8 +91,8 @@ class ODE(NamedPlant):
                 "sqrt, exp, tanh, clip and interp."
             ) from error
         vars(self).update(_equations=equations, state=guess, input=point[-1], setpoint=level)
-        self._settle()
-        self._compare(output)
+        self._move_to_rest()
+        self._check_translation(output)
 
     @staticmethod
     def _own(values: dict[str, Any]) -> dict[str, Any]:
@@ -92,7 +101,7 @@ class ODE(NamedPlant):
     def _set(self, values: dict[str, Any]) -> None:
         super()._set(values)
         if hasattr(self, "_equations"):
-            self._settle()
+            self._move_to_rest()
 
     def _constants(self, scenarios: Scenarios, input_: Any = 0.0, level: float = 0.0) -> list[Any]:
         own = [scenarios[name] for name in self._own(self.values)]
@@ -115,20 +124,21 @@ class ODE(NamedPlant):
             )
         return point, slopes
 
-    def _settle(self) -> None:
+    def _move_to_rest(self) -> None:
         point = self._rest(self.alone())[0]
         level = self._equations(self._constants(self.alone()), point)[-1, 0]
         *state, input_ = point[:, 0].tolist()
         vars(self).update(state=tuple(state), input=input_, setpoint=float(level))
 
-    def _compare(self, output: Any) -> None:
+    def _check_translation(self, output: Any) -> None:
         """Hold the translation to the function itself, a little way from rest."""
         point = np.array([*self.state, self.input])[:, None]
         point += self._equations.sizes * np.linspace(0.01, 0.02, len(point))[:, None]
         ours = self._equations(self._constants(self.alone()), point)[:, 0]
         own = self._own(self.values)
         theirs = evaluate(self.function, reader(output), point[:-1, 0], point[-1, 0], own)
-        rounding = 1e-9 * abs(self._rest(self.alone())[1][0]) @ abs(point[:, 0])
+        _, (slopes,) = self._rest(self.alone())
+        rounding = _SAME_ANSWER * abs(slopes) @ abs(point[:, 0])
         if (abs(ours - np.array(theirs, float)) > rounding).any():
             raise InputError(
                 f"{self.name} cannot be compiled: it does not give the same answer twice. "
@@ -136,10 +146,10 @@ class ODE(NamedPlant):
             )
 
     def polynomials(self, **values: Any) -> tuple[Sequence[Any], Sequence[Any]]:
-        pairs = [
-            state_space_polynomials(m[:-1, :-1], m[:-1, -1:], m[-1:, :-1], 0.0, _SLOPE_ERROR)
-            for m in self._rest(values)[1]
-        ]
+        pairs = []
+        for slopes in self._rest(values)[1]:
+            a, b, c = slopes[:-1, :-1], slopes[:-1, -1:], slopes[-1:, :-1]
+            pairs.append(state_space_polynomials(a, b, c, 0.0, _SLOPE_ERROR))
         if not all(num.any() for num, _ in pairs):
             raise InputError(
                 f"At its operating point, the input of {self.name} has no effect on the output. "
@@ -155,18 +165,20 @@ class ODE(NamedPlant):
     def dynamics(self, scenarios: Scenarios, dt: float, scheme: Scheme = "hold") -> Dynamics:
         point, slopes = self._rest(scenarios)
         fastest = abs(np.linalg.eigvals(slopes[:, :-1, :-1])).max()
-        substeps = max(math.ceil(2 * fastest * dt), 1)
+        substeps = max(math.ceil(_SUBSTEPS_PER_LAG * fastest * dt), 1)
         if substeps > MAX_SUBSTEPS:
             raise InputError(
                 f"{self.name} is too stiff: it has a time constant of {1 / fastest:.3g}, and the "
                 f"loop moves in steps of {dt:.3g}. Replace that fast state by its steady value."
             )
-        rows = np.broadcast_arrays(*self._constants(scenarios, point[-1], self.setpoint), point[0])
+        constants = self._constants(scenarios, point[-1], self.setpoint)
+        *columns, _ = np.broadcast_arrays(*constants, point[0])  # A value for each plant.
         rates, measure = map(as_step, self._equations.source.functions)
+        # Holding the input over a step already delays it by half of one.
         delay = scenarios["delay"][:, None] - (dt / 2 if scheme == "continuous" else 0.0)
         return runge_kutta(
             rates,
-            np.column_stack(rows[:-1]),
+            np.column_stack(columns),
             point[:-1].T,
             dt,
             measure=measure,

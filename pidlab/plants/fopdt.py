@@ -1,4 +1,4 @@
-"""The first-order-plus-dead-time model."""
+"""`FOPDT`, the first-order-plus-dead-time model, and the checks on any plant's gain and times."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from pidlab.errors import InputError, finite, non_negative
 from pidlab.plants.base import LinearPlant
 
 SMALLEST, LARGEST = 1e-30, 1e30
+"""Wider than any choice of units needs. A product of ten such numbers still fits in a float."""
 
 
 def sized(name: str, value: float) -> float:

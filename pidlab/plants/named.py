@@ -1,4 +1,4 @@
-"""Plants written as a function of parameters that the user names."""
+"""Plants that the user writes as a function of named parameters: `LinearModel`."""
 
 import copy
 import inspect
@@ -31,13 +31,13 @@ class NamedPlant(LinearPlant):
             raise InputError(f"Expected a Python function, not {type(function).__name__}.")
         vars(self).update(function=function, values={})
         arguments = list(inspect.signature(function).parameters.values())[signals:]
-        values = {a.name: a.default for a in arguments if type(a.default) in (int, float)} | given
+        defaults = {a.name: a.default for a in arguments if type(a.default) in (int, float)}
         if any(a.name == "delay" for a in arguments):
             raise InputError(
                 f"The dead time is not an argument of {self.name}. Remove it there, and give it "
                 f"as {type(self).__name__}(..., delay=)."
             )
-        self._set(values | {"delay": delay})
+        self._set(defaults | given | {"delay": delay})
 
     def _set(self, values: dict[str, Any]) -> None:
         checked = {name: finite(name, value) for name, value in values.items()}
@@ -85,7 +85,7 @@ class LinearModel(NamedPlant):
     def __init__(
         self, function: Callable[..., Any], /, *, delay: float = 0.0, **parameters: float
     ) -> None:
-        self._adopt(function, 0, delay, parameters)
+        self._adopt(function, signals=0, delay=delay, given=parameters)
 
     def _set(self, values: dict[str, Any]) -> None:
         super()._set(values)

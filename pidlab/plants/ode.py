@@ -1,4 +1,4 @@
-"""Step any ordinary differential equation in the rollout, by the classical Runge-Kutta method."""
+"""Simulate ordinary differential equations in compiled code, by the Runge-Kutta method."""
 
 from collections.abc import Callable
 from functools import cache
@@ -13,7 +13,7 @@ Step: TypeAlias = Callable[..., None]
 
 
 @step
-def _leave(p: Rows, x: Rows) -> None:
+def _no_clamp(p: Rows, x: Rows) -> None:
     pass
 
 
@@ -27,7 +27,7 @@ def runge_kutta(
     inputs: int = 1,
     outputs: int = 1,
     substeps: int = 1,
-    clamp: Step = _leave,
+    clamp: Step = _no_clamp,
     delay: Any = None,
     earlier_input: Any = 0.0,
 ) -> Dynamics:
@@ -66,7 +66,10 @@ def runge_kutta(
 def _build(
     rates: Step, measure: Step, clamp: Step, states: int, inputs: int, delayed: bool
 ) -> tuple[Step, Step]:
-    own = 2 + 2 * inputs
+    """The step functions that read and advance a plant, from its row `p` of the table."""
+    # That row holds a substep's length and their count, each input's delay in steps, each earlier
+    # input, and then the plant's own parameters.
+    delays, earlier, own = 2, 2 + inputs, 2 + 2 * inputs
 
     @step
     def read(p: Rows, x: Rows, y: Rows) -> None:
@@ -78,7 +81,8 @@ def _build(
         for i in range(inputs):
             held[i] = v[i]
             if delayed:
-                held[i] += p[2 + inputs + i] * clip(p[2 + i] - x[states], 0.0, 1.0)
+                still_waiting = clip(p[delays + i] - x[states], 0.0, 1.0)
+                held[i] += p[earlier + i] * still_waiting
         if delayed:
             x[states] += 1.0
         trial, slope, total = scratch(states), scratch(states), scratch(states)

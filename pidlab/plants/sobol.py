@@ -1,4 +1,4 @@
-"""Scrambled Sobol points.
+"""Scrambled Sobol points, which cover a range of plants more evenly than random draws do.
 
 Importing scipy.stats takes longer than a whole command otherwise does, so the points for the
 default seeds are kept in a file. `python -m pidlab.plants.sobol` writes it.
@@ -14,6 +14,7 @@ FRESH_SEED = 2**62
 """Added to a tuning's seed for the draws that score it."""
 
 STORED = Path(__file__).with_suffix(".npz")
+# What the defaults ask for: up to three uncertain parameters, and the draws that score a tuning.
 STORED_SEEDS, STORED_DIMENSIONS, STORED_COUNT = (0, FRESH_SEED), (1, 2, 3), 1024
 
 
@@ -29,7 +30,8 @@ def generated(count: int, dimensions: int, seed: int) -> Array:
     from scipy.stats import qmc
 
     engine = qmc.Sobol(dimensions, seed=np.random.default_rng(seed))
-    return np.ascontiguousarray(engine.random_base2((count - 1).bit_length())[:count].T)
+    next_power_of_two = (count - 1).bit_length()
+    return np.ascontiguousarray(engine.random_base2(next_power_of_two)[:count].T)
 
 
 if __name__ == "__main__":

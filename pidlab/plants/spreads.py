@@ -9,14 +9,18 @@ import numpy as np
 from pidlab.errors import InputError, finite, non_negative, positive
 from pidlab.plants.factors import Array
 
-CUT = 2.0
-"""Standard deviations from the estimate to either end of its range."""
+RANGE_DEVIATIONS = 2.0
+"""Standard deviations from the estimate to either end of its range, which then holds 95 %."""
 
-FLOOR = 0.1
-"""A parameter never falls below this fraction of its estimate."""
+LOWEST_FRACTION = 0.1
+"""A parameter never falls below this fraction of its estimate, so it keeps its sign."""
+
+_LEAST_SHARE = 1e-300
+"""Stands for zero, at which scipy puts a discrete distribution one below its lowest value."""
 
 
 def _below(z: float) -> float:
+    """The share of a standard normal distribution that lies below `z`."""
     return math.erfc(-z / math.sqrt(2)) / 2
 
 
@@ -51,12 +55,12 @@ class Distribution:
 
     def __init__(self, frozen: Any, shift: float = 0.0) -> None:
         self._frozen, self._shift = frozen, shift
-        self._tail = 0.0 if np.isfinite(frozen.support()).all() else _below(-CUT)
+        self._tail = 0.0 if np.isfinite(frozen.support()).all() else _below(-RANGE_DEVIATIONS)
         self.low, self.high = (float(end) for end in self.quantile(np.array([0.0, 1.0])))
         self.deviation = float(frozen.std())
 
     def quantile(self, share: Array) -> Array:
-        shares = self._tail + np.maximum(share, 1e-300) * (1 - 2 * self._tail)
+        shares = self._tail + np.maximum(share, _LEAST_SHARE) * (1 - 2 * self._tail)
         return np.asarray(self._frozen.ppf(shares), dtype=float) + self._shift
 
     def shifted(self, by: float) -> "Distribution":
@@ -84,5 +88,8 @@ def as_spread(name: str, given: Any, estimate: float) -> Spread | None:
         )
     if share * estimate == 0:
         return None
-    ends = estimate * max(1 - CUT * share, FLOOR), estimate * (1 + CUT * share)
+    ends = (
+        estimate * max(1 - RANGE_DEVIATIONS * share, LOWEST_FRACTION),
+        estimate * (1 + RANGE_DEVIATIONS * share),
+    )
     return Normal(estimate, share * abs(estimate), min(ends), max(ends))

@@ -1,4 +1,4 @@
-"""Any rational plant with a dead time, also from python-control."""
+"""`TransferFunction`: a plant from two polynomials and a dead time, or from python-control."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from pidlab.plants.base import LinearPlant
 from pidlab.plants.fopdt import duration, nonzero_gain, sized
 
 MAX_ORDER = 30
+"""The roots of a longer polynomial are too sensitive to the rounding of its coefficients."""
 
 _SAME_ROOT = 1e-6
 """The relative distance within which roots are one. Rounding splits a double root by 1e-8."""
@@ -113,15 +114,18 @@ def _divided(polynomial: Any, factor: Any) -> Any:
 def state_space_polynomials(
     a: Any, b: Any, c: Any, d: float, error: float = 1e-12
 ) -> tuple[Any, Any]:
-    """Convert without the residue of a relative `error`, which poses as far zeros or slow poles."""
+    """The (num, den) of the matrices A, B, C and D, which are known to a relative `error`.
+
+    What is smaller than that error becomes zero. It would pose as far zeros or slow poles.
+    """
     from scipy.linalg import matrix_balance
 
     if not len(a):
         return [d], [1.0]
     poles = np.linalg.eigvals(a)
-    den = np.poly(
-        np.where(abs(poles) < error * np.linalg.norm(matrix_balance(a)[0]), 0, poles)
-    ).real
+    slowest = error * np.linalg.norm(matrix_balance(a)[0])
+    den = np.poly(np.where(abs(poles) < slowest, 0, poles)).real
+    # The Markov parameters D, CB, CAB, ... are the series of num / den in powers of 1 / s.
     markov, bound = [d], abs(b)
     for _ in a:
         value = (c @ b).item()

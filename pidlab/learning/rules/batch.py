@@ -15,7 +15,7 @@ from pidlab.controllers.law import pid_law
 from pidlab.learning.rules.shipped import shipped_rule
 from pidlab.plants import Array, Factors
 from pidlab.plants.dynamics import discretise
-from pidlab.plants.spreads import CUT, FLOOR
+from pidlab.plants.spreads import LOWEST_FRACTION, RANGE_DEVIATIONS
 from pidlab.simulation.rollout import Observer, rollout, signals
 from pidlab.tuning.back_off import NEAR_MISS, back_off_each
 from pidlab.tuning.objective import USUAL_OVERSHOOT
@@ -98,8 +98,8 @@ def _checked(states: Array, raw: Array, integrating: bool) -> tuple[Array, Array
     """For plants of unit gain and time constant, rows of finished gains, and their Ms."""
     count, delay, spreads, max_ms = len(states), states[:, 2], states[:, 3:6], states[:, -1]
     (low_gain, short_lag, short_delay), (high_gain, long_lag, long_delay) = (
-        np.maximum(1 - CUT * spreads.T, FLOOR),
-        1 + CUT * spreads.T,
+        np.maximum(1 - RANGE_DEVIATIONS * spreads.T, LOWEST_FRACTION),
+        1 + RANGE_DEVIATIONS * spreads.T,
     )
     lags = np.column_stack([np.ones(count), short_lag, long_lag, (short_lag + long_lag) / 2])
     poles = np.stack([-1 / lags, 0 * lags] if integrating else [-1 / lags], axis=-1).astype(complex)

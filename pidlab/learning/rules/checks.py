@@ -8,7 +8,7 @@ from pidlab.controllers import PID
 from pidlab.controllers.gains import PIDs
 from pidlab.learning.rules.family import Family
 from pidlab.plants import Array, LinearPlant, Normal, Uncertain
-from pidlab.plants.spreads import CUT
+from pidlab.plants.spreads import RANGE_DEVIATIONS
 from pidlab.tuning.back_off import NEAR_MISS, back_off
 from pidlab.tuning.constraints import Constraints
 from pidlab.tuning.equation10 import StableRange
@@ -77,7 +77,7 @@ def state_of(family: Family, problem: Problem) -> Array:
     )
     reach = abs(ends - estimates[:, None]).max(axis=1)
     with np.errstate(all="ignore"):
-        spreads = np.where(reach > 0, reach / abs(CUT * estimates), 0.0)
+        spreads = np.where(reach > 0, reach / abs(RANGE_DEVIATIONS * estimates), 0.0)
     state = np.array([*estimates, *spreads, forms[0], problem.max_ms])
     for column in np.flatnonzero(~family.inside(state))[:1]:
         name, allowed = family.describe(column)

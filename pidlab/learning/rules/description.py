@@ -1,4 +1,7 @@
-"""A family as plain data, for a weights file. Code is recorded by its name alone."""
+"""Write a `Family` as plain data for a weights file, and read it back.
+
+A plant or a cost that is the user's own code is recorded by its name alone.
+"""
 
 import json
 from dataclasses import asdict, fields

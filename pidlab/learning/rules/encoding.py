@@ -18,7 +18,7 @@ from pidlab.errors import InputError
 from pidlab.learning.rules.costs import Labels
 from pidlab.learning.rules.family import Family
 from pidlab.plants import Array
-from pidlab.plants.spreads import CUT, FLOOR
+from pidlab.plants.spreads import LOWEST_FRACTION, RANGE_DEVIATIONS
 from pidlab.weights_file import Weights
 
 PLAIN, LOGARITHM, LOWEST = range(3)
@@ -73,7 +73,7 @@ def encode(code: Encoding, state: Array, inputs: Array, sizes: Array) -> int:
     for i in range(count):
         value, how = state[code.readings[i, 0]], code.readings[i, 1]
         if how == LOWEST:
-            value = max(1 - CUT * value, FLOOR)
+            value = max(1 - RANGE_DEVIATIONS * value, LOWEST_FRACTION)
         z[i] = value if how == PLAIN else math.log(abs(value))
     for i in range(len(code.mix)):
         total = 0.0
@@ -183,7 +183,7 @@ def restored(file: Weights, family: Family) -> Encoding:
 
 
 def _options(family: Family, scaled: bool) -> Array:
-    return np.array([scaled, family.limits_ms, family.signed, *family.free])
+    return np.array([scaled, family.limits_ms, family.gain_column, *family.free])
 
 
 def _inputs(family: Family, logs: str) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""The plants, structure and objective that a tuning rule is trained for."""
+"""`Family`: the range of plants, and the aim, for which a network is trained to tune."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -24,6 +24,14 @@ from pidlab.tuning.problem import Problem
 from pidlab.tuning.risk import Risk
 
 MAX_CLASSES = 1_000_000
+"""A hundred times what the paper trains on. More is likely to be a slip."""
+
+FORM, MAX_MS = -2, -1
+"""The last two columns of a state. The estimates and then their spreads come before them."""
+
+_ROUNDING = 1e-9
+"""A value on the edge of the range may leave it by this share when its units are taken out."""
+
 STANDARD = (FOPDT, SOPDT, TransferFunction)
 """Plants that are wholly described by numbers, and whose `gain` multiplies their response."""
 
@@ -81,6 +89,7 @@ class Family:
         if not isinstance(spreads, Mapping | None):
             raise InputError(f"spreads names its parameters, as in {{'gain': 0.2}}: {spreads!r}.")
         spreads = dict(spreads or {})
+        # This raises if a name or a value does not suit the plant.
         Uncertain(plants[0], **dict.fromkeys([*ranges, *uniform], 0.0) | spreads)
         ends = [_ends(name, ranges.get(name, plants[0].parameters[name])) for name in names]
         ends += [(0.0, non_negative("A spread", spreads.get(name, 0.0))) for name in names]
@@ -103,7 +112,8 @@ class Family:
         fields = plants, low, high, aim, tuple(uniform), non_negative("certain", certain), shares
         for field, value in zip(dataclasses.fields(self), fields, strict=True):
             object.__setattr__(self, field.name, value)
-        self.problem(low), self.problem(high)
+        for extreme in (low, high):
+            self.problem(extreme)  # Raises now, and not in the middle of training.
         if (low == high).all():
             raise InputError("Nothing varies in this family. Give a range, as in delay=(1, 5).")
 
@@ -130,7 +140,7 @@ class Family:
         return np.flatnonzero([True, aim.integral, aim.derivative, filtering])
 
     @cached_property
-    def signed(self) -> int:
+    def gain_column(self) -> int:
         """The column of the gain, whose sign only flips the controller's, or -1."""
         return self.names.index("gain") if type(self.plants[0]) in STANDARD else -1
 
@@ -156,7 +166,7 @@ class Family:
                 states[:, i] = self.low[i] * (self.high[i] / self.low[i]) ** share[:, i]
         states[rng.random(count) < self.certain, size : 2 * size] = 0.0
         edges = np.cumsum(self.shares) / sum(self.shares)
-        states[:, -2] = np.searchsorted(edges, (rng.permutation(count) + 0.5) / count)
+        states[:, FORM] = np.searchsorted(edges, (rng.permutation(count) + 0.5) / count)
         return np.asarray(states)
 
     def states(self, **columns: Any) -> Array:
@@ -167,7 +177,10 @@ class Family:
         """
         spread = columns.pop("spread", 0.0)
         values = dict.fromkeys(self.columns, spread) | self.plants[0].parameters
-        values |= {"form": 0, "max_ms": np.clip(1.6, self.low[-1], self.high[-1])}
+        values |= {
+            "form": 0,
+            "max_ms": np.clip(Problem.max_ms, self.low[MAX_MS], self.high[MAX_MS]),
+        }
         if "integrating" in columns:
             kinds = [getattr(plant, "integrating", None) for plant in self.plants]
             forms = [kinds.index(kind) if kind in kinds else -1 for kind in (False, True)]
@@ -182,22 +195,22 @@ class Family:
     def problem(self, state: Array, seed: int = 0) -> Problem:
         """The tuning problem of one class."""
         row, size = state.tolist(), len(self.names)
-        plant = self.plants[int(row[-2])].replace(**dict(zip(self.names, row, strict=False)))
+        plant = self.plants[int(row[FORM])].replace(**dict(zip(self.names, row, strict=False)))
         loose = Uncertain(plant, **dict(zip(self.names, row[size:], strict=False)))
-        return replace(self.aim, plant=loose, max_ms=row[-1], seed=seed)
+        return replace(self.aim, plant=loose, max_ms=row[MAX_MS], seed=seed)
 
     def reduced(self, states: Array) -> Array:
         """`states` without what a rule does not see: the gain's sign, and any units."""
         found = np.array(states, dtype=float)
-        if self.signed >= 0:
-            gain = found[..., self.signed]
+        if self.gain_column >= 0:
+            gain = found[..., self.gain_column]
             gain[...] = np.where(self.unitless & (gain != 0), np.sign(gain) ** 2, abs(gain))
         if self.unitless:
             times = [self.names.index("tau"), self.names.index("delay")]
             with np.errstate(all="ignore"):
                 found[..., times] /= abs(found[..., times[:1]])
         if not self.limits_ms:
-            found[..., -1] = self.low[-1]
+            found[..., MAX_MS] = self.low[MAX_MS]
         return found
 
     @cached_property
@@ -210,7 +223,7 @@ class Family:
 
     def inside(self, states: Array) -> Array:
         """For each number of `states`, whether it is within the family's range."""
-        found, slack = self.reduced(states), 1e-9 * abs(self.bounds)
+        found, slack = self.reduced(states), _ROUNDING * abs(self.bounds)
         return np.asarray(
             (found >= self.bounds[0] - slack[0]) & (found <= self.bounds[1] + slack[1])
         )

@@ -1,4 +1,7 @@
-"""Train then optimize (section 3.2): learn the cost of any gains, by Algorithm 1.
+"""Train a Q-network, which predicts the cost of any gains on any plant of a family.
+
+This is McClement et al.'s "train then optimize": section 3.2 and Algorithm 1. An *episode* is one
+simulation of some gains on one class of plant.
 
 One departure: the paper takes a gradient step after every episode. Here episodes are played in
 rounds, each followed by its share of the steps, and there are fewer steps than episodes.
@@ -15,7 +18,7 @@ from pidlab.controllers.gains import Gains
 from pidlab.errors import non_negative, positive, whole
 from pidlab.learning.rules.costs import Labels, costs_of, each_class
 from pidlab.learning.rules.encoding import COST, actions_for, decoded, encoded, fit_encoding
-from pidlab.learning.rules.family import MAX_CLASSES, Family
+from pidlab.learning.rules.family import FORM, MAX_CLASSES, Family
 from pidlab.learning.rules.fitting import Learner, Recipe
 from pidlab.learning.rules.network import Network, best_actions
 from pidlab.learning.rules.reward import flattened, reward
@@ -40,6 +43,18 @@ _LENIENT, _STRICT = {"price": 8.0, "rounding": 0.002}, {"price": 25.0, "rounding
 """Training is lenient about limits, so that episodes fall on both sides of them. Use is strict."""
 
 _TOLERANCE = 1e-3
+"""The search for an episode's action can be rough, since noise is added to what it finds."""
+
+_PAST_LIMIT_DISCOUNT = 4
+"""Past a limit the cost hardly matters: an error in it counts 1 / (1 + this times the excess)."""
+
+_LEAST_GAIN = 1e-3
+"""As a share of the typical gain. A term of zero would change the controller's structure."""
+
+_UNSTABLE_COST = 1e200  # Finite, with room to be summed.
+
+_LOWEST_FAST_GAIN = 0.7
+"""A loop gain at high frequency below this is far from one, and need not be learnt."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +123,7 @@ def train_then_optimize(
         family.high[spreads] * (states[:, spreads] / family.high[spreads]) ** recipe.tilt
     )
     inputs, sizes = encoded(code, states)
-    boxes, actions = code.box[states[:, -2].astype(int)], len(family.free)
+    boxes, actions = code.box[states[:, FORM].astype(int)], len(family.free)
     typical = decoded(code, actions_for(code, states, sizes), sizes)
     episode = partial(_episode, family)
     outputs = episode(family.problem(pilot.states[0]), pilot.gains[:1], pilot.gains[0]).shape[1]
@@ -139,10 +154,11 @@ def train_then_optimize(
         replay[rows, :, :-actions], replay[rows, :, -actions:] = inputs[rows, None], tried
         targets[rows], end = found, rows[-1] + 1
         seen = targets[:end].reshape(-1, outputs)
-        # Past a limit, the cost hardly matters.
-        far = np.maximum(seen[:, 1:], 0).max(axis=1, initial=0)[:, None] * (np.arange(outputs) == 0)
+        excess = np.maximum(seen[:, 1:], 0).max(axis=1, initial=0)[:, None]
+        is_cost = np.arange(outputs) == 0
+        importance = 1 / (1 + _PAST_LIMIT_DISCOUNT * (excess * is_cost))
         steps = recipe.steps * end // len(states) - learner.done
-        learner.learn(replay[:end].reshape(len(seen), -1), seen, steps, 1 / (1 + 4 * far), caution)
+        learner.learn(replay[:end].reshape(len(seen), -1), seen, steps, importance, caution)
 
     rounds = np.array_split(np.arange(len(states)), recipe.rounds)
     run_jobs(play, rounds, workers=1, progress="Playing episodes" if progress else None)
@@ -155,10 +171,10 @@ def _episode(family: Family, problem: Problem, gains: Array, near: Array) -> Arr
     A cost with penalties has a crease along every limit, just where the optimum lies. A network
     learns the cost and the limits much better apart, as they are smooth.
     """
-    uncertain = int(np.count_nonzero(family.high[len(family.names) : -2]))
+    uncertain = int(np.count_nonzero(family.high[len(family.names) : FORM]))
     if not family.limits_ms:
         return _equation10_episode(problem, gains, 2**uncertain)
-    gains, objective = np.maximum(gains, 1e-3 * near), problem.objective
+    gains, objective = np.maximum(gains, _LEAST_GAIN * near), problem.objective
     nominal, corners = map(problem.factor, (problem.model.alone(), problem.uncertainty.grid()))
     signed = problem.signed(gains)
     groups = min(2**uncertain, _GROUPS)
@@ -184,13 +200,13 @@ def _excess_gain(plants: Factors, gains: Gains, limit: float) -> Array:
 def _equation10_episode(problem: Problem, gains: Array, count: int) -> Array:
     """The limits are what the range's `count` corners add to the cost, and `_fastest_gain`."""
     program = equation10.Program.of(problem)
-    costs = np.fmin(equation10.costs(program.plants, gains, program.steps), 1e200)
+    costs = np.fmin(equation10.costs(program.plants, gains, program.steps), _UNSTABLE_COST)
     cost = problem.risk(costs[: program.draws])
     if program.guarded is None:
         return cost[:, None]
     corners = costs[program.draws :] if program.plants.size > program.draws else costs
     share = np.log(equation10.CORNER_WEIGHT * count * corners.mean(axis=0) / cost) / _CORNER_SCALE
-    fast = _FAST_SCALE * np.log(np.maximum(_fastest_gain(program, gains), 0.7))
+    fast = _FAST_SCALE * np.log(np.maximum(_fastest_gain(program, gains), _LOWEST_FAST_GAIN))
     return np.column_stack([cost, flattened(share), flattened(fast)])
 
 
@@ -199,10 +215,8 @@ def _fastest_gain(program: equation10.Program, gains: Array) -> Array:
 
     The cost gives no warning of this limit: it is flat until the loop is violently unstable.
     """
-    plants, s = (
-        program.plants,
-        -2 / equation10.DT,
-    )  # Where Euler's method maps half the sampling rate.
+    plants = program.plants
+    s = -2 / equation10.DT  # Where Euler's method maps half the sampling rate.
     passed = np.maximum(1 + s * plants.delay, 0)
     undelayed = plants._replace(delay=0 * plants.delay)
     plant = abs(undelayed.response(np.array([-1j * s]))[:, 0]) * passed

@@ -1,4 +1,4 @@
-"""A trained tuning rule: use it, save it, load it. None of this needs torch."""
+"""`Rule`: a trained network that gives PID gains. Using, saving and loading it need no torch."""
 
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
@@ -11,7 +11,7 @@ from pidlab.errors import InputError, one_of, positive
 from pidlab.learning.rules.checks import Untrained, checked, state_of
 from pidlab.learning.rules.description import described, is_plain, rebuilt
 from pidlab.learning.rules.encoding import COST, Encoding, actions_for, decoded, encoded, restored
-from pidlab.learning.rules.family import Family
+from pidlab.learning.rules.family import FORM, MAX_MS, Family
 from pidlab.learning.rules.gap import Excess, Gap
 from pidlab.learning.rules.network import Network, best_actions, direct_gains, outputs_for
 from pidlab.learning.rules.reward import cost_for
@@ -25,8 +25,12 @@ from pidlab.tuning.stochastic import stochastic
 from pidlab.weights_file import Weights, open_weights, save_weights
 
 KINDS = ("neural", "q")
-_KIND = "tuning rule"
+_FILE_KIND = "tuning rule"
+
 _TOLERANCE = 1e-5
+"""Where the search of a Q-network stops. Its single precision resolves little less."""
+
+_WIDEST_LAYER = 1e6  # Only a damaged file claims more.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,7 +51,7 @@ class Rule:
 
     def tune(self, plant: Any, **options: Any) -> Tuning:
         """`pidlab.tune` by this rule, with the family's objective, structure and risk."""
-        aim, usual_max_ms = self.family.aim, self.family.states()[-1]
+        aim, usual_max_ms = self.family.aim, self.family.states()[MAX_MS]
         trained: dict[str, Any] = {
             "objective": aim.objective,
             "structure": aim.structure,
@@ -89,11 +93,12 @@ class Rule:
             found = direct_gains(self._packed, rows)
         else:
             inputs, sizes = encoded(self.code, rows)
-            boxes = self.code.box.take(rows[:, -2].astype(int), axis=0, mode="clip")
+            forms, signs = rows[:, FORM].astype(int), self._packed[-1]
+            boxes = self.code.box.take(forms, axis=0, mode="clip")
             found = decoded(self.code, best_actions(self.network, inputs, boxes, _TOLERANCE), sizes)
-            found[:, :3] *= self._packed[-1].take(rows[:, -2:-1].astype(int), mode="clip")
-            if self.family.signed >= 0:
-                found[:, :3] *= np.sign(rows[:, [self.family.signed]])
+            found[:, :3] *= signs.take(forms[:, None], mode="clip")
+            if self.family.gain_column >= 0:
+                found[:, :3] *= np.sign(rows[:, [self.family.gain_column]])
         return found if states.ndim == 2 else found.reshape(*states.shape[:-1], 4)
 
     def predicted_cost(self, states: Array, gains: Any = None) -> Array:
@@ -125,7 +130,7 @@ class Rule:
         family, signs = self.family, []
         for form in range(len(family.plants)):
             state = family.reduced(family.high)
-            signs.append(family.problem(np.array([*state[:-2], form, state[-1]])).sign)
+            signs.append(family.problem(np.array([*state[:FORM], form, state[MAX_MS]])).sign)
         return (*self.code, *self.network, np.array(signs))
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -138,7 +143,7 @@ class Rule:
             "relative_cost": self.relative_cost,
             "gap": astuple(self.gap) if self.gap else None,
         }
-        save_weights(path, _KIND, arrays, metadata | network)
+        save_weights(path, _FILE_KIND, arrays, metadata | network)
 
     @classmethod
     def load(cls, path: str | PathLike[str], family: Family | None = None) -> "Rule":
@@ -146,7 +151,7 @@ class Rule:
 
         A file holds no code. If the plant or the cost is a function of yours, give `family` again.
         """
-        with open_weights(path, _KIND) as file:
+        with open_weights(path, _FILE_KIND) as file:
             recorded = file.metadata["family"]
             plain = is_plain(recorded)
         if family is None and not plain:
@@ -156,7 +161,7 @@ class Rule:
             )
         if family is not None and described(family) != recorded:
             raise InputError(f"{path} was trained for another family.")
-        with open_weights(path, _KIND) as file:
+        with open_weights(path, _FILE_KIND) as file:
             data, family = file.metadata, family or rebuilt(recorded)
             method = one_of("method", data["method"], KINDS)
             code, gap = restored(file, family), data["gap"]
@@ -182,7 +187,7 @@ def _network(file: Weights, inputs: int, actions: int, searched: bool) -> Networ
     """Compiled code does not check its indices, so the shapes must be right."""
     widths, data = file.array("widths", None).astype(np.int64), file.metadata
     ends = widths[0] == inputs + actions * searched and (searched or widths[-1] == actions)
-    if len(widths) < 2 or not ends or widths.min() < 1 or widths.max() > 1e6:
+    if len(widths) < 2 or not ends or widths.min() < 1 or widths.max() > _WIDEST_LAYER:
         raise ValueError(f"layers of widths {widths.tolist()} do not fit the family")
     weights = file.array("weights", int((widths[:-1] + 1) @ widths[1:])).astype(np.float32)
     rounding = positive("rounding", data["rounding"])

@@ -1,4 +1,4 @@
-"""One call from a family of plants to a trained, measured rule."""
+"""`train_rule`: train a network to tune a family of plants, and compare it with the optimiser."""
 
 from dataclasses import replace
 from functools import partial
@@ -20,8 +20,13 @@ from pidlab.plants import Array
 from pidlab.tuning.problem import Problem
 
 PILOT = 500
-_USUAL = {"neural": 2000, "q": PILOT}
-_FEWEST = 20
+"""The classes that are solved for a Q-network. They only show it where good gains lie."""
+
+_USUAL_CLASSES = {"neural": 2000, "q": PILOT}
+_FEWEST_CLASSES = 20  # Even the typical size of the gains is fitted to them.
+
+_TRAINING_SEED, _TEST_SEED = 2**40, 2**41
+"""Added to the user's seed, and above the highest of those, so that no two sets share a seed."""
 
 
 def train_rule(
@@ -58,7 +63,8 @@ def train_rule(
         raise InputError(f"Expected a Family, not {type(family).__name__}.")
     method = one_of("method", method, KINDS)
     recipe = _recipe(method, recipe, episodes, steps)
-    classes = whole("classes", _USUAL[method] if classes is None else classes, _FEWEST, MAX_CLASSES)
+    classes = _USUAL_CLASSES[method] if classes is None else classes
+    classes = whole("classes", classes, _FEWEST_CLASSES, MAX_CLASSES)
     require("torch", "train")
     jobs: dict[str, Any] = {"workers": workers, "cluster": cluster}
     states, unseen = split(family, classes, whole("held_out", held_out, 1, MAX_CLASSES), seed)
@@ -83,7 +89,7 @@ def _recipe(method: str, given: Recipe | None, episodes: int | None, steps: int 
 def split(family: Family, classes: int, held_out: int, seed: int = 0) -> tuple[Array, Array]:
     """States to train on and to test on. Neither set is the one that episodes are drawn from."""
     seed = whole("seed", seed, 0, 2**32)
-    return family.sample(classes, seed + 2**40), family.sample(held_out, seed + 2**41)
+    return family.sample(classes, seed + _TRAINING_SEED), family.sample(held_out, seed + _TEST_SEED)
 
 
 def fit(
@@ -99,20 +105,22 @@ def measure(rule: Rule, test: Labels, **jobs: Any) -> Gap:
     """Score the rule's raw and checked gains, and the optimiser's, on fresh draws."""
     family, raw = rule.family, abs(rule.gains(test.states))
     found = each_class(partial(_checked, family), family, test.states, raw, **jobs)
-    rivals = np.stack([test.gains, raw, found[:, :4]], axis=1)
+    checked_gains, lowered = found[:, :4], found[:, 4]
+    rivals = np.stack([test.gains, raw, checked_gains], axis=1)
     best, unchecked, safe = fresh_costs(family, test.states, rivals, **jobs).T
-    own = np.isfinite(found[:, 4])
-    counted = own if own.any() else ~own
+    answered = np.isfinite(lowered)
+    counted = answered if answered.any() else ~answered
     return Gap(
         len(test),
         Excess.of(unchecked, best),
         Excess.of(safe[counted], best[counted]),
-        float((found[:, 4] > 0).mean()),
-        float(1 - own.mean()),
+        float((lowered > 0).mean()),
+        float(1 - answered.mean()),
     )
 
 
 def _checked(family: Family, problem: Problem, gains: Array) -> Array:
+    """(kp, ki, kd, tf) and the share by which the check lowered them, or NaN if none passed."""
     try:
         pid, lowered = checked(family, problem, gains)
     except Untrained:
