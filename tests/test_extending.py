@@ -42,6 +42,29 @@ class Unchecked(Drum):
         pass
 
 
+@dataclass(frozen=True)
+class ReadsItself(Drum):
+    def polynomials(self, rate):
+        return [-rate * self.swell, rate], [self.swell / 2, 1, 0]
+
+
+@dataclass(frozen=True)
+class Misspelt(Drum):
+    def polynomials(self, rate, swel):
+        return [-rate * swel, rate], [swel / 2, 1, 0]
+
+
+@dataclass(frozen=True)
+class ReturnsNothing(Drum):
+    def polynomials(self, rate, swell):
+        pass
+
+
+def test_a_plant_may_read_from_itself_what_is_certain():
+    plants = [pl.Uncertain(kind(0.05, 20), rate=0.2) for kind in (Drum, ReadsItself)]
+    assert pl.tune(plants[0]).pid == pl.tune(plants[1]).pid
+
+
 @pytest.mark.parametrize("whole", [20, np.int64(20), np.float32(20)])
 def test_whole_numbers_are_parameters(whole):
     tuned = [pl.tune(pl.Uncertain(Drum(0.05, swell), swell=0.2)).pid for swell in (whole, 20.0)]
@@ -66,6 +89,9 @@ def test_a_plant_with_no_delay_is_tuned_like_its_transfer_function(count, option
         (lambda: Drum(0.05, float("nan")), "swell must be a finite"),
         (lambda: pl.tune(Drum(0, 20)), "numerator is zero"),
         (lambda: pl.Uncertain(Tanks(2), count=0.1), "no parameter 'count'"),
+        (lambda: pl.tune(pl.Uncertain(ReadsItself(0.05, 20), swell=0.2)), "place of self.swell"),
+        (lambda: pl.tune(Misspelt(0.05, 20)), "takes 'swel', which is not among"),
+        (lambda: pl.tune(ReturnsNothing(0.05, 20)), "must return the numerator"),
         (lambda: pl.tune(Pendulum()), "2 sensors"),
     ],
 )
@@ -127,6 +153,25 @@ def test_one_line_makes_a_rule_known_everywhere(rule):
 def test_a_rule_that_does_not_suit_the_plant_says_so(rule, plant):
     with pytest.raises(pl.InputError, match="has no gains for a plant with gain 1"):
         pl.tune(plant, "My_Rule")
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        (chien_hrones_reswick, "give by_rule"),
+        (f"{__name__}:misspelt", "METHODS says that 'mine' is at"),
+        ("pidlab.tuning.classical.misspelt:method", "No module named"),
+        (by_rule("mine", lambda *_: (1, 10)), "three numbers"),
+        (by_rule("mine", lambda *_: pl.PID(1, 0.1)), "three numbers"),
+        (lambda problem: pl.PID(1, 0.1), "must return a Tuning"),
+    ],
+)
+def test_a_slip_in_a_rule_is_named(monkeypatch, entry, message):
+    monkeypatch.setitem(METHODS, "mine", entry)
+    plant = pl.FOPDT(1, 10, 2)
+    with pytest.raises(pl.InputError, match=message):
+        pl.tune(plant, "mine")
+    assert "SIMC" in rules_at_equal_ms(pl.tune(plant))
 
 
 def test_one_line_makes_an_objective_known_everywhere(monkeypatch):
