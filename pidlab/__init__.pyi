@@ -33,8 +33,8 @@ from .plants import PlantSet as PlantSet
 from .plants import TransferFunction as TransferFunction
 from .plants import TransferMatrix as TransferMatrix
 from .plants import Uncertain as Uncertain
-from .plants.custom import ODE as ODE
 from .plants.named import LinearModel as LinearModel
+from .plants.ode import ODE as ODE
 from .plants.sopdt import SOPDT as SOPDT
 from .simulation import Response as Response
 from .simulation import Responses as Responses

@@ -16,9 +16,9 @@ import numpy as np
 from pidlab.compiled import Lane, Rows, clip, maximum, step, where
 from pidlab.errors import InputError, positive
 from pidlab.plants.base import Array, Plant, Scenarios
-from pidlab.plants.custom import ODE
 from pidlab.plants.dynamics import Dynamics, Scheme
-from pidlab.plants.ode import runge_kutta
+from pidlab.plants.ode import ODE
+from pidlab.plants.runge_kutta import runge_kutta
 
 _LONGEST_STEP = 0.01  # s. At the paper's control interval, RK4 agrees with an adaptive solver.
 

@@ -40,7 +40,7 @@ def linear_costs(
     )
 
 
-def fresh_costs(problem: Problem, controllers: Controllers, nominal_stable: bool) -> Array:
+def score_on_fresh_draws(problem: Problem, controllers: Controllers, nominal_stable: bool) -> Array:
     """The cost of any controllers on each of many plants that no tuning has seen."""
     gains, batch = Gains.of(controllers), problem.fresh_draws()
     if isinstance(problem.objective, Equation10):

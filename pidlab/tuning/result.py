@@ -13,7 +13,7 @@ from pidlab.errors import InputError
 from pidlab.plants import LinearPlant, System
 from pidlab.simulation.closed_loop import controllers_for
 from pidlab.tuning.backends.simulated_steps import SimulatedSteps
-from pidlab.tuning.costs import fresh_costs
+from pidlab.tuning.costs import score_on_fresh_draws
 from pidlab.tuning.objective import USUAL_OVERSHOOT
 from pidlab.tuning.overshoot import filter_time
 from pidlab.tuning.problem import Problem
@@ -108,7 +108,7 @@ class Tuning(Generic[Tuned]):
         `PlantSet`, the draws are its members.
         """
         stable = all(each.stable for each in self._analyses)
-        return fresh_costs(self.problem, self.controllers, stable)
+        return score_on_fresh_draws(self.problem, self.controllers, stable)
 
     @cached_property
     def cost(self) -> float:
@@ -171,7 +171,7 @@ class Tuning(Generic[Tuned]):
         """Draw the response to a step in each set-point and then in each load, over the range."""
         from pidlab.views.plots import plot_response, plot_tuning
 
-        if not self.problem.needs_simulation:
+        if not (self.problem.needs_simulation or self.sampled):
             return plot_tuning(self, time_unit=time_unit)
         run = SimulatedSteps(self.problem, self.controllers).shown(self.controllers)
         return plot_response(run, time_unit=time_unit)

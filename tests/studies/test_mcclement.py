@@ -16,13 +16,13 @@ def test_the_ledger_covers_every_figure_and_table():
 
 
 def test_the_stored_costs_belong_to_the_stored_rules():
-    from pidlab.learning.rules.costs import fresh_costs
+    from pidlab.learning.rules.costs import rivals_costs
     from pidlab.learning.rules.training import split
 
     results, family = mcclement.stored(), experiments.FAMILIES["our"]
     states = split(family, 1, 1000)[1][:20]
     for name, rule in results.rules.items():
-        costs = fresh_costs(family, states, rule.gains(states)[:, None], workers=1)[:, 0]
+        costs = rivals_costs(family, states, rule.gains(states)[:, None], workers=1)[:, 0]
         assert np.median(costs / results[f"fresh/{name}"][:20]) == pytest.approx(1, abs=1e-3), name
 
 

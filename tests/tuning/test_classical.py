@@ -5,6 +5,8 @@ import pidlab as pl
 from pidlab import FOPDT, TransferFunction, Uncertain
 from pidlab.api import METHODS
 from pidlab.studies.batch import RULES, amigo_batch
+from pidlab.tuning.classical.equal_terms import at_the_limits
+from tests import reference
 
 PLANT = FOPDT(2, 10, 2)
 RULE_NAMES = [name for name, home in METHODS.items() if ".classical:" in home]
@@ -82,3 +84,9 @@ def test_the_optimiser_beats_both_rules_on_every_plant_of_the_amigo_batch():
 def test_bad_arguments_name_their_cause(arguments, cause):
     with pytest.raises(pl.InputError, match=cause):
         pl.tune(PLANT, **arguments)
+
+
+@pytest.mark.parametrize("rule", ["lambda", "amigo", "ziegler-nichols"])
+def test_every_rule_is_compared_at_the_same_ms_on_a_long_lag(rule):
+    scaled = at_the_limits(pl.tune(pl.FOPDT(8, 80, 1), rule))
+    assert 1.59 < reference.peak_sensitivity(pl.FOPDT(8, 80, 1), scaled.pid) <= 1.6

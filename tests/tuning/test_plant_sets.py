@@ -116,7 +116,7 @@ def test_a_set_can_be_part_of_a_cascade():
         (lambda: pl.PlantSet(NOMINAL, OTHERS, max_ms=1), "above 1"),
         (lambda: pl.PlantSet(NOMINAL, NOMINAL), "as a list"),
         (lambda: pl.PlantSet(NOMINAL, ["plant"]), "Expected a plant"),
-        (lambda: pl.tune(pl.PlantSet(NOMINAL, [NOMINAL.replace(gain=-2)])), "every plant"),
+        (lambda: pl.tune(pl.PlantSet(NOMINAL, [NOMINAL.replace(gain=-2)])), "other sign"),
     ],
 )
 def test_what_cannot_be_done_is_explained(attempt, message):

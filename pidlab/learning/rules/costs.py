@@ -104,7 +104,7 @@ def costs_of(problem: Problem, sizes: Array, draws: Scenarios, near: Array) -> A
     return expected_costs(problem, problem.signed(sizes), draws, problem.signed(near)[0][0])
 
 
-def fresh_costs(family: Family, states: Array, gains: Array, **jobs: Any) -> Array:
+def rivals_costs(family: Family, states: Array, gains: Array, **jobs: Any) -> Array:
     """Score gains of shape (classes, rivals, 4) on draws that no tuning has seen.
 
     The first rival sets the time step. Gains that are not numbers cost infinitely much.

@@ -24,7 +24,7 @@ from pidlab.tuning.robust.single_loop import held_to_simulation
 from pidlab.tuning.stochastic import stochastic
 from pidlab.weights_file import Weights, open_weights, save_weights
 
-KINDS = ("neural", "q")
+RULE_KINDS = ("neural", "q")
 _FILE_KIND = "tuning rule"
 
 _TOLERANCE = 1e-5
@@ -163,7 +163,7 @@ class Rule:
             raise InputError(f"{path} was trained for another family.")
         with open_weights(path, _FILE_KIND) as file:
             data, family = file.metadata, family or rebuilt(recorded)
-            method = one_of("method", data["method"], KINDS)
+            method = one_of("method", data["method"], RULE_KINDS)
             code, gap = restored(file, family), data["gap"]
             if gap:
                 raw, checked = (Excess(*map(float, part)) for part in gap[1:3])

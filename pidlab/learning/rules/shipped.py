@@ -6,7 +6,7 @@ from typing import Any
 
 from pidlab.errors import one_of
 from pidlab.learning.rules.family import Family
-from pidlab.learning.rules.rule import KINDS, Rule, passed_on
+from pidlab.learning.rules.rule import RULE_KINDS, Rule, passed_on
 from pidlab.learning.rules.training import train_rule
 from pidlab.plants import FOPDT
 from pidlab.tuning.method import Method
@@ -42,7 +42,7 @@ def shipped_family(objective: str = "robust", structure: str = "pid", **options:
 def shipped_path(method: str, objective: str, structure: str) -> Path:
     """Where the package keeps a rule."""
     method, objective = (
-        one_of("method", method, KINDS),
+        one_of("method", method, RULE_KINDS),
         one_of("objective", objective, SHIPPED_OBJECTIVES),
     )
     structure = one_of("structure", structure, SHIPPED_STRUCTURES)
@@ -58,7 +58,7 @@ def shipped_rule(method: str = "neural", objective: str = "robust", structure: s
 def retrain(method: str, objective: str, structure: str, **options: Any) -> Rule:
     """Train a shipped rule from nothing. `options` go to `train_rule`."""
     family = shipped_family(objective, structure)
-    sizes: dict[str, Any] = _SIZES[one_of("method", method, KINDS), family.aim.structure]
+    sizes: dict[str, Any] = _SIZES[one_of("method", method, RULE_KINDS), family.aim.structure]
     if (method, objective, structure) == ("q", "robust", "pid"):
         sizes = sizes | {"episodes": 200_000, "steps": 90_000}  # It has ten limits to learn.
     given = {name: value for name, value in options.items() if value is not None}

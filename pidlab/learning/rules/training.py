@@ -10,12 +10,12 @@ import numpy as np
 from pidlab.errors import InputError, one_of, require, whole
 from pidlab.learning.rules import q_learning, supervised
 from pidlab.learning.rules.checks import Untrained, checked
-from pidlab.learning.rules.costs import Labels, each_class, fresh_costs, label
+from pidlab.learning.rules.costs import Labels, each_class, label, rivals_costs
 from pidlab.learning.rules.family import MAX_CLASSES, Family
 from pidlab.learning.rules.fitting import Recipe
 from pidlab.learning.rules.gap import Excess, Gap
 from pidlab.learning.rules.q_learning import QRecipe
-from pidlab.learning.rules.rule import KINDS, Rule
+from pidlab.learning.rules.rule import RULE_KINDS, Rule
 from pidlab.plants import Array
 from pidlab.tuning.problem import Problem
 
@@ -61,7 +61,7 @@ def train_rule(
     """
     if not isinstance(family, Family):
         raise InputError(f"Expected a Family, not {type(family).__name__}.")
-    method = one_of("method", method, KINDS)
+    method = one_of("method", method, RULE_KINDS)
     recipe = _recipe(method, recipe, episodes, steps)
     classes = _USUAL_CLASSES[method] if classes is None else classes
     classes = whole("classes", classes, _FEWEST_CLASSES, MAX_CLASSES)
@@ -107,7 +107,7 @@ def measure(rule: Rule, test: Labels, **jobs: Any) -> Gap:
     found = each_class(partial(_checked, family), family, test.states, raw, **jobs)
     checked_gains, lowered = found[:, :4], found[:, 4]
     rivals = np.stack([test.gains, raw, checked_gains], axis=1)
-    best, unchecked, safe = fresh_costs(family, test.states, rivals, **jobs).T
+    best, unchecked, safe = rivals_costs(family, test.states, rivals, **jobs).T
     answered = np.isfinite(lowered)
     counted = answered if answered.any() else ~answered
     return Gap(

@@ -11,7 +11,7 @@ import numpy as np
 
 from pidlab.errors import require
 from pidlab.learning.rules import QRecipe, Recipe, q_learning, shipped_family, supervised
-from pidlab.learning.rules.costs import each_class, fresh_costs, label
+from pidlab.learning.rules.costs import each_class, label, rivals_costs
 from pidlab.learning.rules.encoding import encoded
 from pidlab.learning.rules.shipped import CLASSES, HELD_OUT
 from pidlab.learning.rules.training import PILOT, fit, measure, split
@@ -85,7 +85,7 @@ def run(
     theirs = np.stack([gains[name] for name in papers], axis=1)
     everyone = np.stack(list(gains.values()), axis=1)
     jobs = {
-        "fresh": partial(fresh_costs, FAMILIES["our"], tests, everyone, workers=1),
+        "fresh": partial(rivals_costs, FAMILIES["our"], tests, everyone, workers=1),
         "own": partial(each_class, _own_costs, FAMILIES["paper"], tests, theirs, workers=1),
     }
     for name in ("our neural", "our q"):

@@ -10,8 +10,8 @@ from pidlab.tuning.constraints import Constraints
 from pidlab.tuning.objective import Equation10, Objective
 from pidlab.tuning.result import Tuning
 
-_SCALES = np.geomspace(8, 0.01, 60)
-"""From above the most cautious rule's limit to below the boldest's, in steps of 12 %."""
+_SCALES = np.geomspace(240, 0.01, 90)
+"""From far above a cautious rule's gain to far below a bold one's, in steps of 12 %."""
 
 _FINE_SCALES = 24  # Between two of those, which ends within half a per cent of the limit.
 

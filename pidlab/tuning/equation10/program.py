@@ -27,7 +27,7 @@ from pidlab.tuning.problem import Problem
 DT = 0.1
 """The paper's time step."""
 
-MAX_STEPS = 200_000
+LONGEST_HORIZON = 200_000
 """A longer horizon means that the unit of time does not suit the paper's step."""
 
 _LAGS, _DELAYS = 10, 20
@@ -69,10 +69,10 @@ def horizon(plant: LinearPlant) -> int:
         poles, delay = plant.factors.poles[0], plant.factors.delay[0]
         lag = float((1 / np.abs(poles[poles != 0])).sum())
     steps = (_LAGS * lag + _DELAYS * delay) / DT
-    if not 1 <= steps <= MAX_STEPS:
+    if not 1 <= steps <= LONGEST_HORIZON:
         raise InputError(
             f'The "ise" objective steps by {DT}, so this plant has a horizon of {steps:,.0f} '
-            f"steps; it must be from 1 to {MAX_STEPS:,}. {_UNITS}"
+            f"steps; it must be from 1 to {LONGEST_HORIZON:,}. {_UNITS}"
         )
     return math.ceil(steps - _ROUNDING)
 

@@ -46,6 +46,7 @@ def classical_start(constraints: Constraints, passes: Callable[[PIDs], bool]) ->
 
 def feasible_starts(constraints: Constraints) -> list[PIDs]:
     """One start from a classical rule or, where none fits, two unlike ones from a wide scan."""
+    _check_signs(constraints.problem)
     if (start := classical_start(constraints, constraints.met)) is not None:
         return [start]
     problem, plant = constraints.problem, _nominal(constraints.problem)
@@ -85,6 +86,15 @@ def infeasible(constraints: Constraints, nearest: PIDs) -> InfeasibleError:
         f"{constraints.shortfall(nearest)}. Relax the limit that is broken, such as max_ms"
         f"{'' if problem.derivative else ', or allow a derivative term'}."
     )
+
+
+def _check_signs(problem: Problem) -> None:
+    plants = problem.uncertainty.factor(problem.uncertainty.cover())
+    if problem.integral and (contrary := int((plants.direction != problem.sign).sum())):
+        raise InfeasibleError(
+            f"No controller with an integral stabilises every plant in the range: the gain of "
+            f"{contrary} of them has the other sign. Settle the sign with a better test."
+        )
 
 
 def _nominal(problem: Problem) -> Factors:
