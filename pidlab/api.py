@@ -62,7 +62,7 @@ def tune(
     method: str | Callable[[Problem], Tuning] = "stochastic",
     *,
     objective: str | Objective | Callable[[Any], float] = "robust",
-    structure: str | Sequence[str] = "pid",
+    structure: str | Sequence[str] | None = None,
     max_ms: float = 1.6,
     scenarios: int | None = None,
     sampling: str = "sobol",
@@ -92,6 +92,7 @@ def tune(
             `Response` to a set-point step, with no limit on overshoot.
         structure: "pid", "pi", "pd" or "p". Without an integral, `kp` is made as large as the
             limits allow. Several loops may each have their own; an inner loop's is "pi".
+            The default is "pid" but, for a fit, "pi" if the derivative would save under 15 %.
         max_ms: The peak of the sensitivity. At 1.4 the loop survives a gain error of 3.5 times
             and hardly rings; at 2 it rejects loads about twice as fast, but only survives 2 times.
         scenarios: How many plants to draw.
@@ -100,7 +101,7 @@ def tune(
         sample_time: The controller's. Half of it counts as delay and, unless it is negligible,
             the cost and the limits are those of the true digital loop. A fit supplies its log's.
         mv_span: The span of the controller's output. A fit's sensor noise may move the output
-            by 2 % of it, or without it by no more than a tenth of the log's largest move.
+            by 1 % of it, or without it by no more than a tenth of the log's largest move.
         closed_loop_time: The closed-loop time constant of "simc" and "lambda".
         limits: The lowest and highest control, as changes from the operating point.
         rate_limit: How far the control can move in a unit of time.

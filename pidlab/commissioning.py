@@ -85,7 +85,7 @@ class Recommendation:
         for row in columns["New"]:
             values = "".join(f"{column[row]:>10.3g}" for column in columns.values())
             lines.append(f"  {row:<{width}}{values}")
-        before = [f"Present gains: {self.present.verdict}"] if self.present else []
+        before = [f"Present gains: {self.present.verdict.splitlines()[0]}"] if self.present else []
         return "\n".join([*lines, "", *before, self.running.verdict])
 
 

@@ -57,6 +57,7 @@ class LogOptions(OptionGroup):
     time: Annotated[str | None, Option(help="The time column: a name, or a number from 1.")] = None
     mv: Annotated[str | None, Option(help="The column of the controller's output.")] = None
     pv: Annotated[str | None, Option(help="The column of the measurement.")] = None
+    sp: Annotated[str | None, Option(help="The column of the set-point, in automatic.")] = None
     mv_before: Annotated[float | None, Option(help="The output's level before the log began.")] = (
         None
     )
@@ -113,7 +114,9 @@ class TuningOptions(OptionGroup):
 
     method: Annotated[str, Option(help=_METHOD_HELP)] = "stochastic"
     objective: Annotated[str, Option(help="Such as robust, itae, or McClement's ise.")] = "robust"
-    structure: Annotated[str, Option(help="pid, pi, pd or p.")] = "pid"
+    structure: Annotated[
+        str | None, Option(help="pid, pi, pd or p. For a log, by default pi unless pid saves 15 %.")
+    ] = None
     max_ms: Annotated[float, Option(help="1.4 is cautious and 2 is aggressive.")] = 1.6
     risk: Annotated[str, Option(help="mean, worst, or a CVaR level such as 0.9.")] = "mean"
     seed: Annotated[int, Option(help="The seed from which uncertain plants are drawn.")] = 0

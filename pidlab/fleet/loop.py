@@ -11,7 +11,8 @@ from pidlab.controllers import PID
 from pidlab.controllers.gains import FILTER_RATIO
 from pidlab.errors import InputError, finite, non_negative
 from pidlab.fleet.columns import GAINS, MODEL, OF_A_LOG, PRESENT
-from pidlab.plants import FOPDT, Uncertain
+from pidlab.plants import FOPDT, PlantSet, Uncertain
+from pidlab.plants.logged import SET_MS
 from pidlab.tuning.objective import Equation10
 from pidlab.tuning.result import Tuning
 
@@ -32,7 +33,7 @@ def tune_row(row: Row, options: dict[str, Any]) -> Row:
         found |= {
             "ms": result.peaks[0],
             "worst_ms": result.peaks[1],
-            "status": "ok" if result.safe else f"warning: {result.verdict}",
+            "status": "ok" if result.safe else f"warning: {result.verdict.splitlines()[0]}",
             "notes": " ".join([*notes, *result.notes]),
         }
     except InputError as error:
@@ -54,7 +55,7 @@ def tune_at_once(
     """The rows that a neural rule answers in one checked batch, by position."""
     method = str(method).lower()
     usual = {"objective": "robust", "risk": "mean", "scenarios": None, "seed": 0}
-    structure = str(options.pop("structure", "pid")).lower()
+    structure = str(options.pop("structure", None) or "pid").lower()
     max_ms = finite("max_ms", options.pop("max_ms", 1.6))
     if method not in ("neural", "q") or structure not in ("pid", "pi") or usual | options != usual:
         return {}
@@ -110,8 +111,15 @@ def _fitted(row: Row, found: Row) -> tuple[Any, tuple[str, ...]]:
     fit = identify(row["log"], integrating=_integrating(row), **columns)
     found |= {name: getattr(fit.model, name) for name in (*MODEL, "integrating")}
     if row.get("uncertainty"):
-        fit = replace(fit, uncertain=_spread(fit.model, row))
+        fit = _widened(fit, _spread(fit.model, row))
     return fit, fit.notes
+
+
+def _widened(fit: Any, stated: Uncertain) -> Any:
+    """A stated uncertainty adds its range, about the summary, to the plants that the log allows."""
+    plants = [*fit.plants, *stated.corners()]
+    limits = [SET_MS] * (len(fit.plants) - 1) + [None] * (len(plants) - len(fit.plants))
+    return replace(fit, uncertain=stated, plants=PlantSet(plants[0], plants[1:], max_ms=limits))
 
 
 def _against_present(result: Tuning, row: Row) -> Row:

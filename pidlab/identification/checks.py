@@ -1,46 +1,49 @@
 """Refuse a test that cannot support a tuning, and say which test to run instead.
 
-Each threshold trades a poor model that is accepted against a usable test that is refused.
+Most refusals need no threshold of their own: the set of plants holds one that does nothing, or
+plants of both signs.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.ndimage import median_filter
 
+from pidlab.compiled import Array
 from pidlab.errors import InputError
-from pidlab.identification.choice import Estimate
+from pidlab.identification.candidate import Candidate, Fitter
+from pidlab.identification.drift import likeliest_noise
+from pidlab.identification.hypothesis import DELAY, Start
+from pidlab.identification.models import lags_of
+from pidlab.identification.prediction import GAIN, LEVEL
 from pidlab.identification.signals import (
     follows_measurement,
     in_proportion,
+    large_moves,
     moves_constantly,
     only_jumps,
 )
 from pidlab.logs import Log
+from pidlab.plants import FOPDT
 
 _STEP_TEST = (
     "Put the loop in manual, let it settle, step the output far enough to move the "
     "measurement by five times its noise, and hold it until the measurement settles."
 )
-# A random walk's best chance match, over all lags and delays, seldom scores this much.
-_EVIDENCE = 18.0
-_STRONG_EVIDENCE = 2 * _EVIDENCE  # The response is real, so any doubt is about its size.
+_LARGER_STEPS = "Make larger steps, up and down, and hold each until the measurement settles."
 
 # Rows that show the response's shape: after the first move, and after the delay that follows it.
 _MIN_ROWS_AFTER_MOVE = 8
 _MIN_ROWS_AFTER_DELAY = 6
-_MIN_SIGNAL_TO_NOISE = 1.5  # the response's size over the residual's
 
-# The doubt is the half-width of the gain's 95 % interval, as a share of the gain.
-_SOME_DOUBT = 0.6  # too much for a drifting input, or for a response smaller than the residual
-_MAX_DOUBT = 0.8  # too much for any test
-_SIGN_IN_DOUBT = 1.0  # The interval includes zero.
+_EVIDENCE = 6.0
+"""The score by which a response must beat none. A random walk seldom matches one so well."""
 
-# The longest delay, as a share of the time from the first move to the end.
-_MAX_DELAY_SHARE = 0.84  # just inside the end of the search, in `search.py`
-_MAX_DELAY_SHARE_IF_DRIFTING = 0.25  # Two drifting signals often match at some long delay.
+_MIN_SIGNAL_TO_NOISE = 1.5  # the response's size over that of all else in the log
+_MAX_DELAY_SHARE = 0.25  # Two drifting signals often match at a delay of more of the log.
 
-_MISFIT_OVER_NOISE = 5  # A residual this many times the noise is the model's error, not noise.
-_MISFIT_MEDIAN_ROWS = 7  # A median of these keeps a few odd rows out of that error's range.
-_MAX_MISFIT = 0.6  # that range, as a share of the response's
+_MISFIT_MEDIAN_POINTS = 7  # A median of these keeps a few odd points out of the model's error.
+_MAX_MISFIT = 0.6  # that error's range, as a share of the response's
 
 
 class PoorTestError(InputError):
@@ -82,76 +85,96 @@ def check_log(log: Log) -> None:
             "look swapped. Give the controller output as mv= (--mv) and the measurement as "
             "pv= (--pv). If they are right, make a step that the sensor can resolve."
         )
-    if moves_constantly(log) and follows_measurement(log):
+    steady_setpoint = log.sp_name and not (log.setpoint or large_moves(moves)[0].size)
+    if moves_constantly(log) and not log.setpoint and (steady_setpoint or follows_measurement(log)):
         raise PoorTestError(
             f"This is closed-loop data with no excitation: {log.mv_name!r} only reacts to "
             f"{log.pv_name!r}, so a fit would describe the controller. {_STEP_TEST}"
         )
 
 
-def check_fit(log: Log, found: Estimate, observed: float, rms: float, noise: float) -> None:
-    """Refuse a fit that the record does not pin down.
-
-    `observed` is the time from the first move to the end, `rms` is the size of the residual, and
-    `noise` is the sensor's part of it.
-    """
-    regression, (gain, tau, delay) = found.regression, found.values
-    response = gain * regression.basis[0]
-    doubt = 2 * found.errors[0] / abs(gain) if gain else np.inf
-    unproven = found.evidence < _EVIDENCE
-    doubtful = unproven or doubt > _SOME_DOUBT
-    if moves_constantly(log) and (
-        doubtful
-        or response.std() < _MIN_SIGNAL_TO_NOISE * rms
-        or delay > _MAX_DELAY_SHARE_IF_DRIFTING * observed
-    ):
-        raise PoorTestError(
-            f"The log has no usable excitation: {log.mv_name!r} only drifts, as in routine "
-            f"closed-loop running, and does not explain the changes in {log.pv_name!r}. "
-            + _STEP_TEST
-        )
-    if np.ptp(response) < _MIN_SIGNAL_TO_NOISE * rms or (doubtful and response.std() < rms):
+def check_response(log: Log, fitter: Fitter, best: Candidate, edges: Sequence[Candidate]) -> None:
+    """Refuse a log whose `edges` include no response or the other sign, or that nothing fits."""
+    points = fitter.points
+    rows = fitter.responses(best, points.t)
+    response, residual = best.gain * rows[GAIN], points.y - best.weights @ rows
+    size, rms = np.ptp(response), float(np.sqrt(np.average(residual**2, weights=points.counts)))
+    unproven = _evidence(fitter, best, rows[LEVEL : LEVEL + 1]) < _EVIDENCE
+    both_signs = any(edge.gain * best.gain <= 0 for edge in edges)
+    delay = best.parameters[DELAY]
+    if moves_constantly(log) and not best.hypothesis.interpolated:
+        buried = response.std() < _MIN_SIGNAL_TO_NOISE * (points.y - response).std()
+        by_chance = not log.setpoint and (buried or delay > _MAX_DELAY_SHARE * points.observed)
+        if unproven or both_signs or by_chance:
+            raise PoorTestError(
+                f"The log has no usable excitation: {log.mv_name!r} only drifts, as in routine "
+                f"closed-loop running, and does not explain the changes in {log.pv_name!r}. "
+                + _STEP_TEST
+            )
+    if (unproven or both_signs) and size < 2 * _MIN_SIGNAL_TO_NOISE * rms:
         raise PoorTestError(
             f"The response is lost in noise: the input moves {log.pv_name!r} by about "
-            f"{np.ptp(response):.3g}, against noise and upsets of {rms:.3g}. {_STEP_TEST}"
+            f"{size * points.pv_range:.3g}, against noise and upsets of "
+            f"{rms * points.pv_range:.3g}. {_STEP_TEST}"
         )
-    if not regression.form.integrating and observed - delay < tau:
+    if both_signs:
+        raise PoorTestError(
+            f"The sign of the gain is unclear: plants of either sign fit the log, because "
+            f"{log.pv_name!r} also moves for other reasons. {_ask_for_start(edges)}{_LARGER_STEPS}"
+        )
+    if unproven:
+        raise PoorTestError(
+            f"The response is lost in noise and drift: {log.pv_name!r} could have wandered that "
+            f"far by itself. {_LARGER_STEPS}"
+        )
+    if np.count_nonzero(log.t > log.inputs[0].times[0] + delay) < _MIN_ROWS_AFTER_DELAY:
+        raise PoorTestError(
+            f"The record is too short: {log.pv_name!r} only starts to respond as it ends. "
+            "Keep logging until the measurement settles."
+        )
+    misfit = np.ptp(median_filter(residual, _MISFIT_MEDIAN_POINTS)) / size
+    if misfit > _MAX_MISFIT and fitter.noise.drift > fitter.noise.white:
+        raise PoorTestError(
+            f"No model describes this log: the best one's error spans {misfit:.0%} of the "
+            "response. If something upset the process, repeat the test or name that signal "
+            "with disturbance= (--disturbance)."
+        )
+
+
+def _evidence(fitter: Fitter, best: Candidate, level: Array) -> float:
+    """By how much `best` outscores an input that does nothing, each with its own noise."""
+    points = fitter.points
+    without = likeliest_noise(points.t, points.counts, level, points.y, restricted=False)[1]
+    charge = best.score - best.misfit - np.log(len(points.t))
+    return float(without - fitter.noise_left_by(best, restricted=False)[1] - charge)
+
+
+def _ask_for_start(candidates: Sequence[Candidate]) -> str:
+    if all(each.hypothesis.start != Start.JUST_MOVED for each in candidates):
+        return ""
+    return "If the output had another level before the log, give it as mv_before= (--mv-before). "
+
+
+def check_not_only_ramped(log: Log, fitter: Fitter, best: Candidate) -> None:
+    """Behind a slow ramp, friction looks just like dead time, and a lag like nothing at all."""
+    moves, points = log.inputs[0], fitter.points
+    if points.stepped is None or best.hypothesis.interpolated or large_moves(moves)[0].size:
+        return
+    ramp = len(moves.times) * log.sample_time / len(points.stepped.times)
+    if ramp > 2 * (sum(lags_of(best)) + best.parameters[DELAY]):
+        raise PoorTestError(
+            f"{log.mv_name!r} only ramps, and more slowly than the process follows. That shows no "
+            "dynamics: friction or slack would look just like dead time. Step the output instead, "
+            "from a level at which the process already responds."
+        )
+
+
+def check_long_enough(log: Log, model: FOPDT, observed: float) -> None:
+    """A settling process must be followed for a time constant, or its gain would be a guess."""
+    if not model.integrating and observed - model.delay < model.tau:
         raise PoorTestError(
             f"The record is too short: it ends {observed:.4g} s after the first move, when "
             f"{log.pv_name!r} is still far from settled, so the gain would be a guess. Log until "
             "it levels off. If it never does, as with a level or a position, pass "
             "integrating=True (--integrating)."
         )
-    if doubt > _MAX_DOUBT and found.evidence > _STRONG_EVIDENCE:
-        raise PoorTestError(
-            f"The steps are too short: {log.pv_name!r} responds, but the log does not show where "
-            "it would settle. Hold at least one step until the measurement levels off."
-        )
-    if doubt >= _SIGN_IN_DOUBT:
-        raise PoorTestError(
-            f"The sign of the gain is unclear: it fits as {gain:.3g}, give or take "
-            f"{2 * found.errors[0]:.3g}, because {log.pv_name!r} also moves for other reasons. "
-            "Make larger steps, up and down, while the process is quiet."
-        )
-    if unproven or doubt > _MAX_DOUBT:
-        raise PoorTestError(
-            f"The response is lost in noise and drift: {log.pv_name!r} could have wandered that "
-            "far by itself. "
-            "Make larger steps, up and down, and hold each until the measurement settles."
-        )
-    rows_after_delay = np.count_nonzero(log.t > log.inputs[0].times[0] + delay)
-    if rows_after_delay < _MIN_ROWS_AFTER_DELAY or delay > _MAX_DELAY_SHARE * observed:
-        raise PoorTestError(
-            f"The record is too short: {log.pv_name!r} only starts to respond as it ends. "
-            "Keep logging until the measurement settles."
-        )
-    if rms > _MISFIT_OVER_NOISE * noise:
-        model_error = median_filter(regression.residual(), _MISFIT_MEDIAN_ROWS)
-        misfit = np.ptp(model_error) / np.ptp(response)
-        if misfit > _MAX_MISFIT:
-            raise PoorTestError(
-                f"The model does not describe this log: its error spans {misfit:.0%} of the "
-                "response. If something upset the process, repeat the test or name that signal "
-                "with disturbance= (--disturbance). If the process rings or overshoots by "
-                "itself, tune it from a TransferFunction instead."
-            )

@@ -1,24 +1,32 @@
-"""Fit a model to a log: `identify` takes the log as it was saved, and `fit_log` once it is read."""
+"""Fit a log: `identify` takes it as it was saved, and `fit_log` once it is read."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from pidlab.compiled import Array
 from pidlab.errors import InputError
-from pidlab.identification.cautions import cautions
-from pidlab.identification.checks import check_fit, check_log
-from pidlab.identification.choice import estimate
+from pidlab.identification import checks
+from pidlab.identification import hypothesis as slots
+from pidlab.identification.explaining import Explanation, explain
+from pidlab.identification.extremes import outermost, plants_of
+from pidlab.identification.findings import findings_of
+from pidlab.identification.first_order.regression import Record
+from pidlab.identification.first_order.summary import Guidance, summarise
 from pidlab.identification.fit import Fit
-from pidlab.identification.intervals import parameter_spreads
-from pidlab.identification.regression import Record
+from pidlab.identification.models import delay_range, lags_of, local_gains, plant_of
+from pidlab.identification.noise import NoiseSpectrum, row_to_row, spectrum_of
+from pidlab.identification.selection import MARGIN
 from pidlab.identification.signals import moves_constantly
 from pidlab.logs import Log, read_log
-from pidlab.logs.rows import thinned
-from pidlab.plants import FOPDT, Uncertain
+from pidlab.logs.compression import stored_rows
+from pidlab.plants.logged import LoggedPlants
 
-_NOISE_ROWS = 50_000  # More are slower, and change the estimate little.
-_KEPT_SHARE = 0.98  # of the residual's changes; the largest are where the model lags a step
-_KEPT_VARIANCE = 0.8735  # of a normal variable, when only that share is kept
+_SPECTRUM_ROWS = 16_384  # More are slower, and change the noise's spectrum little.
+
+_SLOW_SHARE = 0.1
+"""An integrator has no time of its own. What lasts this share of the test counts as an upset."""
 
 
 def identify(
@@ -27,6 +35,7 @@ def identify(
     time: Any = None,
     mv: Any = None,
     pv: Any = None,
+    sp: Any = None,
     dt: float | None = None,
     mv_before: float | None = None,
     disturbance: Any = None,
@@ -36,13 +45,14 @@ def identify(
     decimal: str | None = None,
     sheet: str | None = None,
 ) -> Fit:
-    """Fit a first-order model with dead time to a log, by least squares.
+    """Find every plant that a log allows, the best of them, and a first-order summary.
 
     Args:
         source: A path, an open file, bytes, a DataFrame or a dict of columns. Leave it out to
-            give `time`, `mv`, `pv` and `disturbance` as arrays.
+            give `time`, `mv`, `pv` and any other signal as arrays.
         time, mv, pv: The columns of the time, the controller output and the measurement: a name
             in any case, or a number from 1. Each may be left out where only one column fits.
+        sp: The column of the set-point, for a test in automatic. Its name may be enough.
         dt: The seconds between rows, instead of a time column.
         mv_before: The input's steady level before the log, if it was stepped as the log began.
         disturbance: The column of a second measured input, which gets a model of its own.
@@ -68,6 +78,7 @@ def identify(
         time=time,
         mv=mv,
         pv=pv,
+        sp=sp,
         dt=dt,
         mv_before=mv_before,
         disturbance=disturbance,
@@ -83,43 +94,111 @@ def fit_log(log: Log, integrating: bool | None = None) -> Fit:
     """Fit a clean log, or raise `PoorTestError`. With `integrating` None, the data decide."""
     if integrating not in (None, True, False):
         raise InputError(f"integrating must be True, False or None, not {integrating!r}.")
-    check_log(log)
+    checks.check_log(log)
+    stored = stored_rows(log.t, log.pv)
     record = Record(log.t, log.pv - log.pv.mean(), log.inputs, log.sample_time)
-    found = estimate(record, integrating, at_rest=log.mv_before is not None)
-    regression = found.regression
-    residual = regression.residual()
-    rms, noise = float(np.sqrt(np.mean(residual**2))), _sensor_noise(residual)
-    check_fit(log, found, record.observed, rms, noise)
+    found = explain(log, record, np.arange(log.t.size) if stored is None else stored, integrating)
+    fitter, best, points = found.fitter, found.best, found.fitter.points
+    checks.check_not_only_ramped(log, fitter, best)
+    checks.check_response(log, fitter, best, found.edges)
 
-    gains, times = regression.linear[: len(log.inputs)], regression.times.reshape(-1, 2)
-    model, *disturbance_models = (
-        FOPDT(float(gain), float(tau), float(delay), bool(regression.form.integrating))
-        for gain, (tau, delay) in zip(gains, times, strict=True)
-    )
-    spreads = parameter_spreads(found, log.sample_time)
+    if best.hypothesis.interpolated and (stepped := points.stepped_moves):
+        record = Record(record.t, record.y, (stepped, *record.inputs[1:]), record.sample_time)
+    parts = best.weights[:, None] * fitter.responses(best, log.t, _whole_inputs(found, record))
+    best_predicted = points.pv_origin + points.pv_range * parts.sum(axis=0)
+    summary = summarise(record, _guidance(found, parts[1 + len(log.inputs) :]))
+    checks.check_long_enough(log, summary.model, record.observed)
+
+    noise, spectrum = _noise(log, found, log.pv - best_predicted, stored)
+    drift = math.sqrt(max(np.var((log.pv - best_predicted)[points.rows]) - spectrum.total**2, 0.0))
     return Fit(
-        model=model,
-        uncertain=Uncertain(model, **spreads),
-        intervals={name: (spread.low, spread.high) for name, spread in spreads.items()},
-        rms=rms,
+        model=summary.model,
+        uncertain=summary.uncertain,
+        plants=_plants(found),
+        findings=findings_of(log, points, found.edges, spectrum, drift, stored is not None),
+        rms=float(np.sqrt(np.mean(summary.residual**2))),
         noise=noise,
-        largest_move=_largest_move(log),
-        predicted=log.pv - residual,
+        spectrum=spectrum,
+        largest_move=_largest_move(log, record),
+        predicted=log.pv - summary.residual,
+        best_predicted=best_predicted,
         log=log,
-        notes=(*log.notes, *cautions(log, found, record.observed, rms, noise)),
-        disturbance_model=disturbance_models[0] if disturbance_models else None,
+        disturbance_model=summary.disturbance_model,
     )
 
 
-def _sensor_noise(residual: np.ndarray) -> float:
-    """Estimate the noise's standard deviation from the residual's row-to-row changes."""
-    squares = thinned(np.diff(residual), _NOISE_ROWS) ** 2
-    kept = squares[squares <= np.quantile(squares, _KEPT_SHARE)]
-    variance = kept.mean() / 2 / _KEPT_VARIANCE  # A change holds the noise of two rows.
-    return float(np.sqrt(variance))
+def _whole_inputs(found: Explanation, record: Record) -> Any:
+    """Every move of the record, where the points kept only the means of many."""
+    points, (output, *others) = found.fitter.points, record.inputs
+    inputs = found.fitter.inputs(found.best.hypothesis)
+    inputs = inputs._replace(times=output.times, levels=output.levels / points.mv_range)
+    for other in others:
+        inputs = inputs._replace(
+            other_times=other.times, other_levels=other.levels / points.other_range
+        )
+    return inputs
 
 
-def _largest_move(log: Log) -> float:
+def _plants(found: Explanation) -> LoggedPlants:
+    """The best fit, at its highest local gain, and the plants that outline the rest."""
+    points, gains = found.fitter.points, local_gains(found.best, found.fitter.points)
+    best = plant_of(
+        found.best, float(gains[abs(gains).argmax()]), delay_range(found.best, points)[0]
+    )
+    # A loop can cross over anywhere from well below the plant's own speed to its delay's limit.
+    longest_delay = max(delay_range(edge, points)[1] for edge in found.edges)
+    slowest, fastest = 0.2 / (lags_of(found.best)[0] + longest_delay), 3 / longest_delay
+    return LoggedPlants(
+        best, outermost(best, plants_of(found.fitter, found.edges), slowest, fastest)
+    )
+
+
+def _guidance(found: Explanation, upsets: Array) -> Guidance:
+    """What the summary needs to know. `upsets` has a row for the start, the drift and each load."""
+    best, points = found.best, found.fitter.points
+    x, integrating, (lag, *shorter) = (
+        best.parameters,
+        best.hypothesis.shape.integrating,
+        lags_of(best),
+    )
+    # Skogestad's half rule, with a lead taken off the lag.
+    delay = max(x[slots.DELAY] + sum(shorter) / 2 - min(x[slots.LEAD], 0.0), 0.0)
+    lag = max(lag + sum(shorter) / 2 - max(x[slots.LEAD], 0.0), lag / 10)
+    other = [math.exp(x[slots.OTHER_LAG]), x[slots.OTHER_DELAY]] * bool(
+        len(points.inputs.other_times)
+    )
+    scanned = [times for form, times in found.guesses.items() if form == (integrating, True)]
+    starts = [np.array([lag, delay, *other]), *([] if best.hypothesis.conditions else scanned)]
+    # An upset can pass for part of the response, which the summary's own errors do not show.
+    doubts = np.zeros(3)
+    alike = [e for e in found.edges if e.hypothesis.shape.integrating == integrating]
+    if any(len(edge.weights) > 2 + len(other) // 2 for edge in alike):
+        table = np.array(
+            [(edge.gain, sum(lags_of(edge)), edge.parameters[slots.DELAY]) for edge in alike]
+        )
+        deviations = abs(table - table[0]).max(axis=0) / [abs(table[0, 0]), table[0, 1], 1.0]
+        doubts = deviations / math.sqrt(MARGIN) if best.hypothesis.start == 0 else deviations / 2
+    total = points.pv_range * upsets.sum(axis=0) if len(upsets) else None
+    return Guidance(integrating, best.gain, starts, total, doubts, points.gap)
+
+
+def _noise(
+    log: Log, found: Explanation, residual: Array, stored: Array | None
+) -> tuple[float, NoiseSpectrum]:
+    """The sensor's noise from row to row, and its spectrum."""
+    if stored is not None:
+        # The lines between stored values hide the noise, but those values themselves still hold it.
+        white = max(row_to_row(residual[stored]), float(np.std(residual[stored])))
+        return white, NoiseSpectrum(white, np.zeros(0), np.zeros(0))
+    best, points = found.best, found.fitter.points
+    slowest = sum(lags_of(best)) + max(best.parameters[slots.DELAY], 0.0)
+    if best.hypothesis.shape.integrating:
+        slowest = _SLOW_SHARE * points.observed
+    residual = residual[points.rows]
+    return row_to_row(residual), spectrum_of(residual[-_SPECTRUM_ROWS:], log.sample_time, slowest)
+
+
+def _largest_move(log: Log, record: Record) -> float:
     """Return the input's largest step, or its whole range if it creeps instead of stepping."""
-    levels = np.append(0.0, log.inputs[0].levels)
+    levels = np.append(0.0, record.inputs[0].levels)
     return float(np.ptp(levels) if moves_constantly(log) else np.abs(np.diff(levels)).max())

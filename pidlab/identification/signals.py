@@ -3,6 +3,8 @@
 import numpy as np
 
 from pidlab.logs import Log
+from pidlab.logs.compression import corners_of
+from pidlab.logs.log import Moves
 
 # A controller's output changes in over this share of the rows,
 _BUSY_SHARE = 0.3
@@ -20,6 +22,47 @@ _LEFT_BY_LAW = 0.3  # Under feedback, the measurement cuts the remainder to belo
 # A set-point step leaves a remainder above both this share of the range and this many deviations.
 _STEP_SHARE = 0.02
 _STEP_DEVIATIONS = 5
+
+_LARGE_MOVE = 0.08  # of a signal's range: a step that someone made, and not a controller's jitter
+
+_RAMP_ROWS = 4  # A move that takes fewer rows is a step, as far as the fit can tell.
+_MOST_RAMPS = 40
+
+
+def large_moves(moves: Moves) -> tuple[np.ndarray, np.ndarray]:
+    """Return the times and the sizes of a signal's steps."""
+    sizes = np.diff(moves.levels, prepend=0.0)
+    large = np.abs(sizes) > _LARGE_MOVE * np.ptp(np.append(moves.levels, 0.0))
+    return moves.times[large], sizes[large]
+
+
+def ramps_as_steps(log: Log) -> Moves | None:
+    """Return the output with a step at the end of each straight ramp, or None if it has none.
+
+    A historian that stores only changes draws a line from the last stored value to the next.
+    """
+    if len(log.inputs[0].times) < _RAMP_ROWS:
+        return None
+    corners = corners_of(log.t, log.mv)
+    ramps = (np.diff(corners) >= _RAMP_ROWS) & (
+        np.abs(np.diff(log.mv[corners])) > _LARGE_MOVE * np.ptp(log.mv)
+    )
+    if len(corners) > _MOST_RAMPS or not ramps.any():
+        return None
+    return Moves.of(log.t[corners], log.mv[corners], log.mv_before)
+
+
+def row_gap(log: Log) -> float:
+    """Return how long before its row a move may have been made.
+
+    A controller that moves in every row is right, on average, to half a row.
+    """
+    if moves_constantly(log):
+        return log.sample_time / 2
+    times = log.inputs[0].times
+    rows = np.searchsorted(log.t, times)
+    gaps = (times - log.t[np.maximum(rows - 1, 0)])[rows > 0]
+    return float(gaps.min()) if gaps.size else log.sample_time
 
 
 def moves_constantly(log: Log) -> bool:

@@ -23,7 +23,7 @@ def clean(
 ) -> Log:
     """Return the log of the given columns, whose rows have the times `t`."""
     labels = {role: table.label(column) for role, column in columns.items()}
-    roles: list[str] = [role for role in ("pv", "mv", "disturbance") if role in columns]
+    roles: list[str] = [role for role in ("pv", "mv", "disturbance", "sp") if role in columns]
     signals = {role: numbers(table.frame[columns[role]], table.decimal) for role in roles}
     _require_numbers({"time": t, **signals}, labels)
     notes, left_out = [time_note], {"empty": table.empty_rows}
@@ -34,10 +34,14 @@ def clean(
     t, signals = _select(rows_in_order(t, signals["pv"], notes), t, signals)
     _require_rows(t.size, left_out)
     timed_rows = t.size
+    if mv_before is None and t[1] == t[0] < t[2] and np.abs(np.diff(signals["mv"][:2])) > 0:
+        mv_before = float(signals["mv"][0])  # The rows before and after a step share its time.
     t, signals = distinct_times(t - t[0], signals, notes)
     left_out["repeated time"] = timed_rows - t.size
 
-    for role in roles:
+    # The set-point only says when the loop was stepped, so its faults cost no rows.
+    setpoint = Moves.of(t, signals.pop("sp")) if "sp" in signals else None
+    for role in signals:
         if role != "pv" and _is_written_on_change(signals[role]):
             signals[role] = _held(signals[role])
             notes.append(f"{labels[role]!r} is mostly empty, so each value is held until the next.")
@@ -67,6 +71,8 @@ def clean(
         left_out={reason: count for reason, count in left_out.items() if count},
         notes=tuple(notes),
         mv_before=mv_before,
+        setpoint=setpoint if setpoint and setpoint.times.size else None,
+        sp_name=labels.get("sp"),
     )
 
 

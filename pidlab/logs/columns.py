@@ -1,6 +1,6 @@
 """Choose which of a log's columns are the time, the controller output and the measurement.
 
-A column's role is "time", "mv", "pv" or "disturbance". It is the one that was asked for, or else
+A column's role is "time", "mv", "pv", "sp" or "disturbance". It is the one that was asked for, or else
 the only one that makes sense.
 """
 
@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from pidlab.errors import InputError
-from pidlab.logs.names import LIKELY_WORDS, NOT_SIGNALS, SURE_WORDS, is_time, suggests, words
+from pidlab.logs.names import (
+    LIKELY_WORDS,
+    NOT_SIGNALS,
+    SURE_WORDS,
+    is_setpoint,
+    is_time,
+    suggests,
+    words,
+)
 from pidlab.logs.rows import thinned
 from pidlab.logs.stamps import stamp_kind
 from pidlab.logs.table import LogTable
@@ -48,7 +56,14 @@ def choose_columns(table: LogTable, asked: dict[str, Any], has_dt: bool) -> dict
             f"the {_SIGNAL_ROLES[role]} with {role}= (--{role})" for role in missing
         )
         raise InputError(f"The columns are not clear. Choose {wanted}. {_listing(table)}")
-    return chosen
+    return _setpoint(table, chosen) | chosen
+
+
+def _setpoint(table: LogTable, chosen: dict[str, int]) -> dict[str, int]:
+    """The one unused column that is named like a set-point, and holds numbers."""
+    named = [i for i in _unused(table, chosen) if is_setpoint(table.names[i])]
+    named = [i for i in named if _sample(table, i).size]
+    return {"sp": named[0]} if len(named) == 1 else {}
 
 
 def other_inputs(table: LogTable, chosen: dict[str, int]) -> list[str]:

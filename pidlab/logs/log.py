@@ -47,3 +47,5 @@ class Log:
     notes: tuple[str, ...]
     time_unit: str = "s"
     mv_before: float | None = None  # the output's steady level before the log, if it was given
+    setpoint: Moves | None = field(default=None, repr=False)  # if it was logged and it moves
+    sp_name: str | None = None

@@ -13,7 +13,8 @@ LIKELY_WORDS = {
     "mv": {"cv", "input", "valve", "heater", "command", "pwm", "duty", "power", "out", "output"},
     "pv": {"temperature", "temp", "flow", "level", "pressure", "speed", "position", "response"},
 }
-NOT_SIGNALS = {"sp", "sv", "setpoint", "set", "target", "ref", "reference", "id", "index", "mode"}
+SETPOINT_WORDS = {"sp", "sv", "setpoint", "target", "ref", "reference"}
+NOT_SIGNALS = SETPOINT_WORDS | {"set", "id", "index", "mode"}
 
 _SHORTEST_TITLE = 40  # characters; a heading this long is a description, whatever its words
 
@@ -27,6 +28,11 @@ def words(name: str) -> set[str]:
 def suggests(name: str, role: str) -> bool:
     """Say whether a name has any word for the role "time", "mv" or "pv"."""
     return bool(words(name) & (SURE_WORDS[role] | LIKELY_WORDS[role]))
+
+
+def is_setpoint(name: str) -> bool:
+    """Say whether a name is that of a set-point, such as "TIC1.SP" or "Set point"."""
+    return bool(words(name) & SETPOINT_WORDS or {"set", "point"} <= words(name))
 
 
 def is_time(name: str) -> bool:

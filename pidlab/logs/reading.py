@@ -19,6 +19,7 @@ def read_log(
     time: Any = None,
     mv: Any = None,
     pv: Any = None,
+    sp: Any = None,
     dt: float | None = None,
     mv_before: float | None = None,
     disturbance: Any = None,
@@ -40,7 +41,7 @@ def read_log(
         raise InputError("Give either time= (--time) or dt= (--dt), not both.")
     if mv_before is not None:
         mv_before = finite("mv_before (--mv-before)", mv_before)
-    asked = {"time": time, "mv": mv, "pv": pv, "disturbance": disturbance}
+    asked = {"time": time, "mv": mv, "pv": pv, "sp": sp, "disturbance": disturbance}
     if source is None:
         source = _arrays_as_columns(asked)
         asked = {role: role for role in source}

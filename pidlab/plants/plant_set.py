@@ -101,9 +101,9 @@ class PlantSet(UncertaintySet):
     def dynamics(self, scenarios: Scenarios, dt: float, scheme: Scheme) -> Dynamics:
         return discretise(self.factor(scenarios), dt, scheme)
 
-    def ms_limits(self, scenarios: Scenarios, usual: float) -> Array:
+    def ms_limits(self, scenarios: Scenarios, max_ms: float) -> Array:
         own = self._limits[scenarios["member"]]
-        return np.where(np.isnan(own), usual, own)
+        return np.where(np.isnan(own), self.usual_ms_limit(max_ms), own)
 
     def __repr__(self) -> str:
         return f"PlantSet({self.plant!r} and {len(self) - 1:,} more)"

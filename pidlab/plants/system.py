@@ -170,9 +170,9 @@ class System(ABC):
             waiting = sorted(neighbours - seen.keys()) if seen[leaders[0]] < math.inf else []
         return take(corners, np.transpose(list(seen))), np.array(list(seen.values()))
 
-    def ms_limits(self, batch: Batch, usual: float) -> Array:
+    def ms_limits(self, batch: Batch, max_ms: float) -> Array:
         """The limit on Ms for each system of `batch`: the tightest of its parts' limits."""
-        each = [part.ms_limits(own, usual) for part, own in zip(self.parts, batch, strict=True)]
+        each = [part.ms_limits(own, max_ms) for part, own in zip(self.parts, batch, strict=True)]
         return np.asarray(np.min(each, axis=0))
 
     def factor(self, batch: Batch) -> list[Factors]:

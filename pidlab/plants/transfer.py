@@ -63,6 +63,23 @@ class TransferFunction(LinearPlant):
         num = [values["gain"] * c for c in stretched(self.num, 0)]
         return num, stretched(self.den, integrators)
 
+    def __str__(self) -> str:
+        factors = self.factors
+        parts = (
+            [f"gain {factors.static_gain[0]:.4g}"] if factors.zeros.all() else ["no static gain"]
+        )
+        parts += [
+            f"{count} integrator{'s' if count > 1 else ''}" for count in factors.integrators if count
+        ]
+        for name, roots in (("lag", factors.poles[0]), ("lead", factors.zeros[0])):
+            for root in sorted(roots[(roots != 0) & (roots.imag >= 0)], key=abs):
+                if root.imag:
+                    damping = -root.real / abs(root)
+                    parts.append(f"double {name} {1 / abs(root):.4g} with damping {damping:.3g}")
+                else:
+                    parts.append(f"{name} {-1 / root.real:.4g}")
+        return f"order {factors.poles.shape[1]}: {', '.join(parts)}, delay {self.delay:.4g}"
+
     @classmethod
     def from_control(cls, system: Any, delay: float = 0.0) -> "TransferFunction":
         """Convert a continuous python-control system with one input and one output."""

@@ -168,9 +168,14 @@ def as_uncertain(plant: Any) -> Uncertain:
 
 
 def at_rest(plant: Any) -> UncertaintySet:
-    """Accept those or a `PlantSet`, and give the plants about their steady state."""
+    """Accept those or a `PlantSet`, and give the plants about their steady state.
+
+    Of a fit, these are all the plants that its log allows.
+    """
     if isinstance(plant, LinearPlant):
         return Uncertain(plant)
+    if isinstance(plants := getattr(plant, "plants", None), UncertaintySet):
+        return plants
     if isinstance(plant, UncertaintySet) and not isinstance(plant, Uncertain):
         return plant
     uncertain = as_uncertain(plant)

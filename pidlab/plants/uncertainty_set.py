@@ -10,6 +10,9 @@ from pidlab.plants.base import LinearPlant, Plant, Scenarios
 from pidlab.plants.dynamics import Dynamics, Scheme
 from pidlab.plants.factors import Factors
 
+RANGE_MS = 3.0
+"""The usual limit on Ms for every plant in the range. It still leaves a gain margin of 1.5."""
+
 
 class UncertaintySet(ABC):
     """A best guess, the *nominal* `plant`, and the *range* of plants that the real one may be.
@@ -63,6 +66,10 @@ class UncertaintySet(ABC):
     def dynamics(self, scenarios: Scenarios, dt: float, scheme: Scheme) -> Dynamics:
         """The plants of `scenarios`, ready for the rollout."""
 
-    def ms_limits(self, scenarios: Scenarios, usual: float) -> Array:
-        """The limit on Ms for each plant of `scenarios`: the `usual` one, unless it has its own."""
-        return np.full(len(scenarios["delay"]), usual)
+    def usual_ms_limit(self, max_ms: float) -> float:
+        """The limit on Ms in the range, where `max_ms` is the nominal plant's."""
+        return max(RANGE_MS, max_ms)
+
+    def ms_limits(self, scenarios: Scenarios, max_ms: float) -> Array:
+        """The limit on Ms for each plant of `scenarios`: the usual one, unless it has its own."""
+        return np.full(len(scenarios["delay"]), self.usual_ms_limit(max_ms))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pidlab.errors import InputError
+from pidlab.tuning.derivative import with_derivative_if_it_pays
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
 
@@ -16,6 +17,7 @@ class Method:
         name: As in ``tune(plant, name)``.
         multiloop: Whether it tunes several controllers at once.
         takes_closed_loop_time: Whether the user may choose its closed-loop time constant.
+        optimises: Whether it seeks the lowest cost within the constraints, unlike a formula.
         report_label: Its name in the report's comparison of classical rules, or None to stay out.
     """
 
@@ -23,6 +25,7 @@ class Method:
     tune: Callable[[Problem], Tuning]
     multiloop: bool = False
     takes_closed_loop_time: bool = False
+    optimises: bool = False
     report_label: str | None = None
 
     def __call__(self, problem: Problem) -> Tuning:
@@ -35,6 +38,8 @@ class Method:
                 f"The method {self.name!r} cannot tune for a {type(problem.plant).__name__}. "
                 "Use the default method."
             )
+        if self.optimises and problem.structure_is_open:
+            return with_derivative_if_it_pays(self.tune, problem)
         if not isinstance(result := self.tune(problem), Tuning):
             raise InputError(
                 f"The method {self.name!r} must return a Tuning, as in Tuning(pid, name, problem), "

@@ -14,15 +14,14 @@ from pidlab.plants import Factors, LinearPlant, Scenarios, System, UncertaintySe
 from pidlab.plants.sobol import FRESH_SEED
 from pidlab.plants.system import Batch, join
 from pidlab.plants.uncertain import MAX_SCENARIOS, SAMPLINGS, at_rest
+from pidlab.plants.uncertainty_set import RANGE_MS
 from pidlab.simulation.closed_loop import NEGLIGIBLE_SAMPLE_TIME, ClosedLoop
 from pidlab.simulation.time_scales import time_scales
+from pidlab.tuning.evidence import Evidence
 from pidlab.tuning.objective import Equation10, Objective, as_objective
 from pidlab.tuning.risk import Risk
 
 STRUCTURES = ("pid", "pi", "pd", "p")
-
-RANGE_MS = 3.0
-"""The usual limit on Ms for every plant in the range. It still leaves a gain margin of 1.5."""
 
 HIGHEST_MS = 10.0
 """A limit above this is a slip: such a loop turns unstable on a gain error of 11 %."""
@@ -36,7 +35,11 @@ _TAIL_DRAWS = 256  # The worst tenth is then 25 plants.
 
 @dataclass(frozen=True)
 class Problem:
-    """The arguments of `tune`. Of several loops, `structure` is the first one's."""
+    """The arguments of `tune`. Of several loops, `structure` is the first one's.
+
+    A fit brings its `evidence`. If the user then names no structure, `structure_is_open` lets a
+    method do without the derivative.
+    """
 
     plant: UncertaintySet | System
     objective: Objective = field(default_factory=Objective)
@@ -53,6 +56,8 @@ class Problem:
     load: tuple[float, ...] | None = None
     setpoint: tuple[float, ...] | None = None
     other_structures: tuple[str, ...] = ()
+    evidence: Evidence | None = None
+    structure_is_open: bool = False
 
     @classmethod
     def of(
@@ -60,7 +65,7 @@ class Problem:
         plant: Any,
         *,
         objective: Any = "robust",
-        structure: str | Sequence[str] = "pid",
+        structure: str | Sequence[str] | None = None,
         risk: Any = "mean",
         sample_time: float | None = None,
         mv_span: float | None = None,
@@ -71,13 +76,14 @@ class Problem:
         """Read the arguments as users give them. A fit brings its sample time and its noise."""
         objective = as_objective(objective)
         mv_span = None if mv_span is None else positive("mv_span", mv_span)
-        takes_noise = objective.max_noise_gain is None and not isinstance(objective, Equation10)
-        if takes_noise and hasattr(plant, "max_noise_gain"):
-            objective = replace(objective, max_noise_gain=plant.max_noise_gain(mv_span))
+        evidence = plant.evidence(mv_span) if hasattr(plant, "evidence") else None
+        has_limits = not isinstance(objective, Equation10)
+        if evidence and has_limits and objective.max_noise_gain is None:
+            objective = replace(objective, max_noise_gain=evidence.max_noise_gain)
         if sample_time is None:
             sample_time = getattr(plant, "sample_time", None)
         plant = plant if isinstance(plant, System) else at_rest(plant)
-        first, *others = _structures(plant, structure)
+        first, *others = _structures(plant, "pid" if structure is None else structure)
         return cls(
             plant,
             objective,
@@ -87,6 +93,8 @@ class Problem:
             load=_sizes("load", load),
             setpoint=_sizes("setpoint", setpoint),
             other_structures=tuple(others),
+            evidence=evidence,
+            structure_is_open=bool(structure is None and evidence and has_limits),
             **options,
         )
 
@@ -133,6 +141,11 @@ class Problem:
     def model(self) -> LinearPlant:
         """The nominal plant of a single loop."""
         return self.uncertainty.model
+
+    @property
+    def summary(self) -> UncertaintySet:
+        """The plant as the classical and neural rules see it: of a log, its first-order summary."""
+        return self.evidence.summary if self.evidence else self.uncertainty
 
     @cached_property
     def loops(self) -> tuple["Problem", ...]:
@@ -252,12 +265,12 @@ class Problem:
 
     @property
     def range_ms(self) -> float:
-        """The limit on Ms for a plant of the range that has none of its own."""
+        """The usual limit on Ms in a range, which also holds for a loop with others in manual."""
         return max(RANGE_MS, self.max_ms)
 
     def ms_limits(self, batch: Batch) -> Array:
         """The limit on Ms for each plant of the range in `batch`."""
-        return self.system.ms_limits(batch, self.range_ms)
+        return self.system.ms_limits(batch, self.max_ms)
 
     def draws(self) -> Batch:
         """The plants to tune on. A tail needs more of them than a mean."""

@@ -8,7 +8,7 @@ from pidlab.analysis import Analysis, analyze
 from pidlab.analysis.step import setpoint_responses
 from pidlab.compiled import Array
 from pidlab.controllers import PID
-from pidlab.controllers.gains import Controllers
+from pidlab.controllers.gains import Controllers, Gains
 from pidlab.errors import InputError
 from pidlab.plants import LinearPlant, System
 from pidlab.simulation.closed_loop import controllers_for
@@ -49,8 +49,11 @@ class Tuning(Generic[Tuned]):
 
     @property
     def plant(self) -> LinearPlant | System:
-        """The nominal plant of a single loop, or else the whole system."""
-        return self.problem.system if self.problem.multiloop else self.problem.model
+        """The nominal plant of a single loop, or else the whole system.
+
+        For a fit it is the first-order summary, and `analysis.plant` is the best fit.
+        """
+        return self.problem.system if self.problem.multiloop else self.problem.summary.model
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -91,14 +94,15 @@ class Tuning(Generic[Tuned]):
     def safe(self) -> bool:
         """Whether Ms is within `max_ms` on the nominal plant, and within its limit in the range.
 
-        That limit is 3, unless a `PlantSet` gives its own.
+        That limit is 3, or for a fit 2, unless a `PlantSet` gives its own.
         """
         return self._verdict.safe
 
-    @property
+    @cached_property
     def verdict(self) -> str:
-        """The margins in words."""
-        return str(self._verdict)
+        """The margins in words. For a fit, further lines speak of the plant and of the test."""
+        pids = Gains.of(self.controllers)[0]
+        return "\n".join([str(self._verdict), *self._verdict.on_the_log(pids)])
 
     @cached_property
     def costs(self) -> Array:
@@ -143,7 +147,10 @@ class Tuning(Generic[Tuned]):
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data."""
         problem, controllers = self.problem, [asdict(each) for each in self.controllers]
-        ranges = [part.range for part in problem.system.parts]
+        ranges = [
+            loop.range
+            for loop in (problem.system.parts if problem.multiloop else [problem.summary])
+        ]
         structures = [loop.structure for loop in problem.loops]
 
         def for_each(values: list[Any]) -> Any:

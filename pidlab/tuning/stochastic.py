@@ -22,4 +22,4 @@ def stochastic(problem: Problem) -> Tuning:
     return Tuning(PID(*optimise_equation10(problem)), "stochastic", problem, notes)
 
 
-method = Method("stochastic", stochastic, multiloop=True)
+method = Method("stochastic", stochastic, multiloop=True, optimises=True)

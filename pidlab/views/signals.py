@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pidlab.views.figure import subplots
-from pidlab.views.style import BLACK, BLUE, CYCLE, GREY, METHODS, line
+from pidlab.views.style import BLACK, BLUE, CYCLE, GREY, METHODS, ORANGE, line
 
 MAX_CURVES = 60
 
@@ -54,7 +54,8 @@ def plot_fit(fit: Any) -> Figure:
     """Draw a log's measurement with the fitted model's prediction, above the logged input."""
     figure, (top, bottom) = _loop_axes(fit.log.time_unit)
     top.plot(fit.log.t, fit.log.pv, color=GREY, linewidth=1, label="Logged")
-    top.plot(fit.log.t, fit.predicted, color=BLUE, label="Model")
+    top.plot(fit.log.t, fit.best_predicted, color=BLUE, label="Best fit")
+    top.plot(fit.log.t, fit.predicted, "--", color=ORANGE, linewidth=1.2, label="First order")
     bottom.plot(fit.log.t, fit.log.mv, color=BLACK, linewidth=1.2, drawstyle="steps-post")
     top.set_ylabel(fit.log.pv_name, parse_math=False)
     bottom.set_ylabel(fit.log.mv_name, parse_math=False)

@@ -16,11 +16,11 @@ from pidlab.learning.rules.shipped import shipped_rule
 from pidlab.plants import Array, Factors
 from pidlab.plants.dynamics import discretise
 from pidlab.plants.spreads import LOWEST_FRACTION, RANGE_DEVIATIONS
+from pidlab.plants.uncertainty_set import RANGE_MS
 from pidlab.simulation.rollout import Observer, rollout, signals
 from pidlab.tuning.back_off import NEAR_MISS, back_off_each
 from pidlab.tuning.objective import USUAL_OVERSHOOT
 from pidlab.tuning.overshoot import room_used, weight_for
-from pidlab.tuning.problem import RANGE_MS
 
 _CHUNK = 512
 """Loops in one thread's job: enough that compiled code outweighs the interpreter."""

@@ -60,7 +60,7 @@ def state_of(family: Family, problem: Problem) -> Array:
             raise Untrained(f"was not trained for this {name}")
     if problem.needs_simulation and not aim.needs_simulation:
         raise Untrained("was not trained for an actuator's limits, or for steps of a given size")
-    model, loose = problem.model, problem.plant
+    model, loose = problem.summary.model, problem.summary
     if not isinstance(loose, Uncertain):
         raise Untrained("was not trained for a set of plants")
     forms = [form for form, plant in enumerate(family.plants) if _alike(plant, model)]

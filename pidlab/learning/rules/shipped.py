@@ -72,8 +72,8 @@ def _answer(kind: str, problem: Problem) -> Tuning:
     return shipped_rule(kind, objective, problem.structure)(problem)
 
 
-neural = Method("neural", partial(_answer, "neural"))
+neural = Method("neural", partial(_answer, "neural"), optimises=True)
 """Optimize then train."""
 
-q = Method("q", partial(_answer, "q"))
+q = Method("q", partial(_answer, "q"), optimises=True)
 """Train then optimize."""

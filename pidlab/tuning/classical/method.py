@@ -37,7 +37,7 @@ def by_rule(
 
     def tune(problem: Problem) -> Tuning[PID]:
         model, notes = reduce(problem), []
-        if not isinstance(problem.model, FOPDT):
+        if not isinstance(problem.summary.model, FOPDT):
             notes.append(f"The rule saw the plant as {model}.")
         pid = textbook_pid(name, formula, model, problem, problem.closed_loop_time)
         return Tuning(pid, name, problem, tuple(notes))

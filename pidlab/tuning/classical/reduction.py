@@ -77,7 +77,7 @@ def reduce_plant(plant: Factors, order: int = 1) -> ReducedModel:
 
 def first_order(problem: Problem) -> ReducedModel:
     """The problem's plant as most rules see it: one lag or an integrator, and a delay."""
-    plant = problem.model.factors.delayed(problem.hold_delay)
+    plant = problem.summary.model.factors.delayed(problem.hold_delay)
     model = reduce_plant(plant)
     if not model.integrating:
         return model

@@ -22,7 +22,7 @@ def simc(model: ReducedModel, structure: str, closed_loop_time: float | None) ->
 
 def reduced(problem: Problem) -> ReducedModel:
     """The half rule's model, with a second lag where there is a derivative to cancel it."""
-    plant = problem.model.factors.delayed(problem.hold_delay)
+    plant = problem.summary.model.factors.delayed(problem.hold_delay)
     return reduce_plant(plant, order=2 if problem.derivative else 1)
 
 

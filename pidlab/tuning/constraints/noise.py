@@ -23,13 +23,19 @@ def noise_gain(loop: Problem, controller: int) -> Callable[[Gains], Array]:
 
         return at_high_frequency
 
-    plant = loop.model.factors.delayed(loop.hold_delay).response(_ANGLES / dt)[0]
-    s = backward_difference(1j * _ANGLES / dt, dt)
+    # White noise is spread evenly over the angles, by the trapezoidal rule. A log may show more.
+    w, variances = _ANGLES / dt, np.gradient(_ANGLES) / np.pi
+    variances[[0, -1]] /= 2
+    if evidence := loop.evidence:
+        w = np.append(w, evidence.noise_frequencies)
+        variances = np.append(variances, evidence.noise_variances)
+    plant = loop.model.factors.delayed(loop.hold_delay).response(w)[0]
+    s = backward_difference(1j * w, dt)
 
     def in_closed_loop(gains: Gains) -> Array:
         kp, ki, kd, tf, _, _ = gains.table[:, controller].T[..., None]
         control = transfer(kp, ki, kd, tf, s)
         power = abs(control / (1 + control * plant)) ** 2
-        return np.asarray(np.sqrt(np.trapezoid(power, _ANGLES) / np.pi))
+        return np.asarray(np.sqrt(power @ variances))
 
     return in_closed_loop

@@ -1,15 +1,14 @@
-"""Fit the gains, time constants and delays of one form of model by least squares.
+"""Fit a gain, a time constant and a delay for each input, by least squares.
 
-The measurement is a level, plus each input's response times its gain, plus a term for a start
-that is not at rest. Level, gains and that term are linear and are solved exactly for each choice
-of the times (variable projection). One pass over the record gives the cost and the next step.
+The level and the gains are linear, and are solved exactly for each choice of the times (variable
+projection). One pass over the record gives the cost and the next step.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from pidlab.identification.response import respond
+from pidlab.identification.first_order.response import respond
 from pidlab.logs.log import Moves
 
 
@@ -28,22 +27,13 @@ class Record:
         return float(self.t[-1] - self.inputs[0].times[0])
 
 
-@dataclass(frozen=True)
-class Form:
-    """Whether the process ramps or settles, and whether it was at rest when the log began."""
-
-    integrating: bool
-    at_rest: bool
-
-
 @dataclass(frozen=True, eq=False)
 class Regression:
     """The least-squares gains and level for one choice of time constants and delays."""
 
-    form: Form
     times: np.ndarray  # tau and delay of each input in turn
-    linear: np.ndarray  # the gain of each input, the level, the start's term
-    basis: np.ndarray  # rows: the responses and their derivatives, 1, the start's term, y
+    linear: np.ndarray  # the gain of each input, and the level
+    basis: np.ndarray  # rows: the responses and their derivatives, 1, y
     mixing: np.ndarray  # turns the basis into the derivatives by `linear`, then by `times`
     gram: np.ndarray  # of the basis
     cost: float  # the sum of squared residuals
@@ -59,45 +49,33 @@ def solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
     return (np.linalg.solve(balanced, (right.T / scale).T).T / scale).T
 
 
-def start_term(t: np.ndarray, tau: float, integrating: bool) -> np.ndarray:
-    """What the process does by itself if it was not at rest: it drifts, or it settles."""
-    return t - t[0] if integrating else np.exp(np.maximum((t[0] - t) / tau, -100.0))
-
-
-def evaluate(record: Record, form: Form, times: np.ndarray) -> Regression:
+def evaluate(record: Record, integrating: bool, times: np.ndarray) -> Regression:
     """Make one pass over the record."""
     count = len(record.inputs)
     level = 3 * count
-    basis = np.empty((level + (2 if form.at_rest else 4), record.t.size))
+    basis = np.empty((level + 2, record.t.size))
     for i, moves in enumerate(record.inputs):
         tau, delay = times[2 * i : 2 * i + 2]
         out = basis[3 * i : 3 * i + 3]
-        respond(record.t, moves.times, moves.levels, tau, delay, form.integrating, out)
+        respond(record.t, moves.times, moves.levels, tau, delay, integrating, out)
     basis[level], basis[-1] = 1.0, record.y
     used = [*range(0, level, 3), level]
-    if not form.at_rest:
-        basis[level + 1] = start_term(record.t, times[0], form.integrating)
-        by_tau = 0.0 if form.integrating else (record.t - record.t[0]) / times[0] ** 2
-        basis[level + 2] = basis[level + 1] * by_tau
-        used.append(level + 1)
     gram = basis @ basis.T
     linear = solve(gram[np.ix_(used, used)], gram[used, -1])
     mixing = np.zeros((len(used) + times.size, len(basis)))
     mixing[range(len(used)), used] = 1.0
     for i in range(times.size):
         mixing[len(used) + i, 3 * (i // 2) + 1 + i % 2] = linear[i // 2]
-    if not form.at_rest:
-        mixing[len(used), level + 2] = linear[-1]
     cost = max(gram[-1, -1] - linear @ gram[used, -1], 1e-12 * gram[-1, -1])
-    return Regression(form, times, linear, basis, mixing, gram, float(cost))
+    return Regression(times, linear, basis, mixing, gram, float(cost))
 
 
-def polish(record: Record, form: Form, times: np.ndarray, passes: int = 40) -> Regression:
+def polish(record: Record, integrating: bool, times: np.ndarray, passes: int = 40) -> Regression:
     """Go downhill from `times` by damped Gauss-Newton steps, in at most `passes` passes."""
-    longest = record.observed * (1 if form.integrating else 100)
+    longest = record.observed * (1 if integrating else 100)
     low = np.resize([record.sample_time / 10, 0.0], times.size)
     high = np.resize([max(longest, record.sample_time), record.observed], times.size)
-    best = evaluate(record, form, np.clip(times, low, high))
+    best = evaluate(record, integrating, np.clip(times, low, high))
     damping = 1e-6
     for _ in range(passes - 1):
         n = best.linear.size
@@ -112,7 +90,7 @@ def polish(record: Record, form: Form, times: np.ndarray, passes: int = 40) -> R
             break  # The step is a few per cent of a standard error.
         target = best.times + step
         target[::2] = np.clip(target[::2], best.times[::2] / 4, best.times[::2] * 4)
-        regression = evaluate(record, form, np.clip(target, low, high))
+        regression = evaluate(record, integrating, np.clip(target, low, high))
         if regression.cost < best.cost:
             best, damping = regression, damping / 10
         else:

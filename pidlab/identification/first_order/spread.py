@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft
 
-from pidlab.identification.regression import Regression
+from pidlab.identification.first_order.regression import Regression
 
 
 class Spectrum:
@@ -24,7 +24,7 @@ class Spectrum:
         self.scale = np.sqrt(np.diag(normal)) + 1e-100
         values, vectors = np.linalg.eigh(normal / self.scale / self.scale[:, None])
         roots = np.sqrt(np.maximum(values, 1e-13))
-        self.whiten, self.colour = (vectors / roots).T / self.scale, vectors * roots
+        self.whiten = (vectors / roots).T / self.scale
         to_residual = -regression.linear @ regression.mixing[: regression.linear.size]
         to_residual[-1] = 1.0
         mixing = np.vstack(
@@ -63,27 +63,6 @@ class Spectrum:
         seen = power / np.convolve(self.counts, window, "same")
         spectrum = np.maximum(modelled, seen) * self.regression.cost
         return self.whiten.T @ np.tensordot(spectrum, self.grams[:, :-1, :-1], 1) @ self.whiten
-
-    def evidence(self) -> float:
-        """Return twice the log likelihood ratio of the fit against "the input does nothing".
-
-        Each side takes its own best model of the noise, so a measurement that merely wandered
-        off after the step counts for little, however well the curve follows it.
-        """
-        regression, n = self.regression, self.regression.linear.size
-        with_input = np.zeros((n + 1, len(self.whiten) + 1))
-        with_input[:n, :-1], with_input[n, -1] = self.colour[:n], 1.0
-        without = with_input[1:].copy()
-        without[-1] += (
-            with_input[0] * regression.linear[0] * self.scale[0] / np.sqrt(regression.cost)
-        )
-        models = self._models(3 * self.rows)
-        spent = np.log(models[:, 1:]) @ self.counts[1:]  # The level takes the first band.
-        null, fitted = (
-            spent + (self.rows - 1) * _weigh(models, mix @ self.grams @ mix.T)[1]
-            for mix in (without, with_input)
-        )
-        return float(null.min() - fitted.min())
 
 
 def _weigh(models: np.ndarray, grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,118 @@
+"""The hypotheses that are one change away from a fitted one, each with a place to start from."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pidlab.compiled import Array
+from pidlab.identification import hypothesis as slots
+from pidlab.identification.candidate import Candidate, Fitter
+from pidlab.identification.hypothesis import (
+    DELAY,
+    LAG,
+    LEAD,
+    SECOND,
+    THIRD,
+    Hypothesis,
+    Shape,
+    Start,
+    Valve,
+)
+from pidlab.identification.models import lags_of
+
+_LOAD_TIMES = 30  # Tried along the log. The fit then moves the best of them.
+_SOME_SLACK = 0.1  # Of the output's range: a start from which the fit can go either way.
+
+
+def other_shapes(
+    fitter: Fitter, best: Candidate, shapes: Sequence[Shape]
+) -> Iterator[tuple[Hypothesis, Array]]:
+    """Every shape under the same conditions. Some have several starts, for their many valleys."""
+    known, x, row = best.hypothesis.shape, best.parameters, fitter.points.sample_time
+    lags, delay, lead = lags_of(best), x[DELAY], x[LEAD]
+    for shape in shapes:
+        hypothesis, own = best.hypothesis._replace(shape=shape), list(lags)
+        if shape.integrating and not known.integrating:
+            own = own[1:] or [max(delay / 2, row)]
+            hypothesis = hypothesis._replace(start=Start.AT_REST)
+        elif known.integrating and not shape.integrating:
+            own = [2 * fitter.points.observed, *own]
+        if shape.integrating == known.integrating and min(shape.lags, known.lags) > 1:
+            start = x.copy()  # It keeps a part that rings.
+            start[LEAD] = lead if shape.zero else 0.0
+            if shape.lags > known.lags:
+                start[THIRD] = math.log(third := max(delay / 3, row / 2))
+                start[DELAY] -= third
+            elif shape.lags < known.lags:
+                start[DELAY] += math.exp(x[THIRD])
+            yield hypothesis, start
+        for start in _rearranged(own, delay, lead, shape, row):
+            yield hypothesis, _parameters(x, *start)
+
+
+def _rearranged(
+    lags: list[float], delay: float, lead: float, shape: Shape, row: float
+) -> Iterator[tuple[list[float], float, float]]:
+    """Lags, a delay and a lead in `shape`, with about the same sum as those given."""
+    delay += sum(lags[shape.lags :]) - (0.0 if shape.zero else min(lead, 0.0))
+    lags, slowest = lags[: shape.lags], lags[0]
+    missing = shape.lags - len(lags)
+    taken = max(delay / (missing + 1), row / 2)
+    split, rest = lags + [taken * 0.8**n for n in range(missing)], delay - missing * taken
+    if not shape.zero:
+        yield split, rest, 0.0
+        if shape.lags == 2 and missing:
+            yield [slowest / 2, slowest / 2.1], delay / 2, 0.0
+    elif lead:
+        yield split, rest, lead
+    else:
+        # An inverse response in place of the delay, and a lead that nearly cancels a lag.
+        yield split, rest / 2, -max(delay, row) / 2
+        yield [2 * slowest, slowest / 3, taken][: shape.lags], rest, slowest
+
+
+def _parameters(x: Array, lags: list[float], delay: float, lead: float) -> Array:
+    start, pair = x.copy(), sum(lags[:2])
+    start[LAG], start[DELAY], start[LEAD] = math.log(pair), delay, lead
+    if len(lags) > 1:
+        start[SECOND] = math.log(lags[0] * lags[1] / pair)
+    if len(lags) > 2:
+        start[THIRD] = math.log(lags[2])
+    return start
+
+
+def other_conditions(
+    fitter: Fitter, best: Candidate, known_start: bool
+) -> Iterator[tuple[Hypothesis, Array]]:
+    """The same shape with one condition of the test added, changed or taken away."""
+    now, x, points = best.hypothesis, best.parameters, fitter.points
+    inputs = fitter.inputs(now)
+    sizes = np.diff(inputs.levels, prepend=0.0)
+    yield now._replace(drifting=not now.drifting), x
+    if not (known_start or now.shape.integrating):
+        yield from ((now._replace(start=start), x) for start in Start)
+    valves = [Valve.LINEAR, Valve.CURVED] if len(inputs.knots) > 2 else [Valve.LINEAR]
+    if sizes.min() < 0 < sizes.max():
+        valves += [valve for valve in Valve if valve.has_slack]
+        # An output that jitters would ratchet away under a gain for each direction.
+        valves += [Valve.DIRECTIONAL] if len(sizes) <= 2 * len(points.step_times) else []
+    with_slack = x.copy()
+    with_slack[slots.SLACK] = x[slots.SLACK] or _SOME_SLACK
+    yield from ((now._replace(valve=valve), with_slack) for valve in valves)
+    if 1 < len(sizes) <= slots.MAX_SHIFTS + 1 and np.diff(inputs.times).min() > 2 * points.gap:
+        yield now._replace(shifted=not now.shifted), x
+    if now.loads:
+        yield now._replace(loads=now.loads - 1), x
+    if now.loads < slots.MAX_LOADS and fitter.noise.drift:
+        yield _one_more_load(fitter, best)
+
+
+def _one_more_load(fitter: Fitter, best: Candidate) -> tuple[Hypothesis, Array]:
+    """A further load, at the time at which it explains the most."""
+    loaded = best.hypothesis._replace(loads=best.hypothesis.loads + 1)
+    starts = np.tile(best.parameters, (_LOAD_TIMES, 1))
+    times = np.linspace(*fitter.points.t[[0, -1]], _LOAD_TIMES + 2)[1:-1]
+    starts[:, slots.LOAD_TIMES + best.hypothesis.loads] = times
+    tried = (fitter.fit(loaded, start, steps=1) for start in starts)
+    return loaded, min(tried, key=lambda candidate: candidate.score).parameters

@@ -1,0 +1,29 @@
+"""Keep the derivative only where it pays, when the user has named no structure for a log."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from pidlab.errors import InfeasibleError
+from pidlab.tuning.problem import Problem
+from pidlab.tuning.result import Tuning
+
+WORTHWHILE_SAVING = 0.15
+"""A derivative is one more setting, and passes noise on. It must save this share of the cost."""
+
+
+def with_derivative_if_it_pays(tune: Callable[[Problem], Tuning], problem: Problem) -> Tuning:
+    """Tune with and without a derivative, and say which was kept."""
+    problem, without = replace(problem, structure_is_open=False), None
+    with suppress(InfeasibleError):
+        without = tune(problem.without_derivative())
+    try:
+        full = tune(problem)
+    except InfeasibleError:
+        if without is None:
+            raise
+        return without
+    if without is None or (saving := 1 - full.cost / without.cost) >= WORTHWHILE_SAVING:
+        return full
+    note = f"There is no derivative: it would save only {max(saving, 0):.0%} of the cost."
+    return replace(without, notes=(*without.notes, note))
