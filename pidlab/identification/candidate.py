@@ -8,7 +8,7 @@ import numpy as np
 
 from pidlab.compiled import Array
 from pidlab.identification import hypothesis as slots
-from pidlab.identification.drift import likeliest_noise
+from pidlab.identification.drift import QUIETEST, likeliest_noise
 from pidlab.identification.first_response import FirstResponse
 from pidlab.identification.hypothesis import DELAY, LAG, LEAD, Hypothesis, Start, Valve
 from pidlab.identification.likelihood import NoiseModel, best_fit, whitened
@@ -23,6 +23,9 @@ Many are tried, so chance favours one of them more often than it would a single 
 _CONTRARY_SIGN_CHARGE = 12.0
 """For a gain against the way that the measurement plainly went. Only strong data outweigh that."""
 
+_AGAINST_FEEDBACK_CHARGE = 1e6
+"""For a gain against the controller's action, with which the logged loop would have run away."""
+
 # Prior deviations of how far each thing moves the measurement, as shares of its range. Without
 # them, a huge upset and a huge response of the wrong sign could cancel into any curve.
 _START_SIZE, _DRIFT_SIZE, _LOAD_SIZE, _IMBALANCE_SIZE = 0.5, 0.3, 1.0, 1.0
@@ -32,7 +35,7 @@ _SHORTEST_LAG = 0.1  # In rows. A shorter lag is a delay, as far as the log can 
 _LONGEST_LAG = 100  # In lengths of the test. A longer lag is an integrator.
 
 _LONGEST_LEAD = 0.25
-"""In lengths of the test, for an inverse response or an integrator: the log must show them end."""
+"""In lengths of the test, for an integrator, or an inverse response that is not seen to turn."""
 
 _WIDEST_RATIO = math.log(30)  # Between two gains of one valve.
 _WIDEST_SLACK = 0.8  # Of the output's range. With more, the stem would hardly have moved.
@@ -57,6 +60,10 @@ class Candidate:
     @property
     def misfit(self) -> float:
         return float(self.gram[-1, -1])
+
+    @property
+    def charge(self) -> float:
+        return self.score - self.misfit
 
     @property
     def gain(self) -> float:
@@ -101,7 +108,7 @@ class Fitter:
         charge = (len(free) + len(weights)) * math.log(len(points.t))
         charge += _CONDITION_CHARGE * hypothesis.conditions
         if weights[GAIN] * self.plain.sign < 0:
-            charge += _CONTRARY_SIGN_CHARGE
+            charge += _AGAINST_FEEDBACK_CHARGE if self.plain.by_feedback else _CONTRARY_SIGN_CHARGE
         return Candidate(hypothesis, parameters, weights, gram, float(gram[-1, -1] + charge))
 
     def freedom(self, hypothesis: Hypothesis, near: Array) -> Freedom:
@@ -122,7 +129,8 @@ class Fitter:
         )
         if zero:
             reach = _LONGEST_LEAD * observed
-            found[LEAD] = -reach, reach if integrating else observed, bend
+            inverse = observed if self.plain.turns_back else reach
+            found[LEAD] = -inverse, reach if integrating else observed, bend
         if len(points.inputs.other_times):
             found[slots.OTHER_LAG] = shortest, longest, 1.0
             found[slots.OTHER_DELAY] = 0.0, observed / 2, bend
@@ -186,6 +194,16 @@ class Fitter:
         return likeliest_noise(
             points.t, points.counts, regressors, points.y - predicted, restricted
         )
+
+    def as_white_noise(self, candidate: Candidate) -> NoiseModel:
+        """White noise as large as all that `candidate` leaves."""
+        points = self.points
+        residual = points.y - candidate.weights @ self.responses(candidate, points.t)
+        return NoiseModel(max(float(np.mean(points.counts * residual**2)), QUIETEST), 0.0, 1.0)
+
+    def deviance(self, candidate: Candidate) -> float:
+        """A score that compares candidates which each have their own noise."""
+        return self.noise_left_by(candidate, restricted=False)[1] + candidate.charge
 
     def gain_error(self, candidate: Candidate) -> float:
         """The gain's standard error while the searched parameters stay as they are."""

@@ -145,8 +145,8 @@ def _evidence(fitter: Fitter, best: Candidate, level: Array) -> float:
     """By how much `best` outscores an input that does nothing, each with its own noise."""
     points = fitter.points
     without = likeliest_noise(points.t, points.counts, level, points.y, restricted=False)[1]
-    charge = best.score - best.misfit - np.log(len(points.t))
-    return float(without - fitter.noise_left_by(best, restricted=False)[1] - charge)
+    charge_for_the_level = np.log(len(points.t))
+    return float(without + charge_for_the_level - fitter.deviance(best))
 
 
 def _ask_for_start(candidates: Sequence[Candidate]) -> str:

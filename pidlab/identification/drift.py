@@ -18,7 +18,7 @@ _DRIFT_RATIOS = np.geomspace(0.03, 3e6, 13)
 _CLEAR_DRIFT = 2.0
 """The deviance by which a drift must beat white noise, as Akaike charges for a parameter."""
 
-_QUIETEST = 1e-10
+QUIETEST = 1e-10
 """The least variance, for a measurement of unit range. Only a simulated log has less."""
 
 
@@ -33,7 +33,7 @@ def likeliest_noise(
     rows[:-1] /= np.abs(rows[:-1]).max(axis=1, keepdims=True) + 1e-300
     log_covariance, log_regressors, squares = _terms(t, counts, rows, ratios, memories)
     freedom = max(len(t) - (len(regressors) if restricted else 0), 1)
-    whites = np.maximum(squares / freedom, _QUIETEST)
+    whites = np.maximum(squares / freedom, QUIETEST)
     deviances = log_covariance + freedom * np.log(whites) + squares / whites
     deviances += _CLEAR_DRIFT * (ratios > 0) + (log_regressors if restricted else 0.0)
     best = int(np.nanargmin(deviances))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -28,16 +29,23 @@ _SEEN = 5.0
 """A start that is not at rest is seen if it moves the measurement by so many deviations of the
 noise before the first response begins."""
 
+_PLAIN_UPSET = 0.005
+"""The RMS error, as a share of the measurement's range, at which a plot begins to show a misfit."""
+
+_NEVER_SETTLES = 5  # A lag of so many times the test's length bends a ramp by under a tenth.
+
 
 class Explanation(NamedTuple):
     """The candidates at the edge of what the log allows, of which the first is the best fit.
 
-    `guesses` are first-order lags and delays from a scan of the whole log.
+    `guesses` are first-order lags and delays from a scan of the whole log. It is `upset` if a
+    start, a drift or a load plainly shows in it.
     """
 
     fitter: Fitter
     edges: list[Candidate]
     guesses: dict[Form, Array]
+    upset: bool
 
     @property
     def best(self) -> Candidate:
@@ -62,7 +70,22 @@ def explain(log: Log, record: Record, kept: Array, integrating: bool | None) -> 
     best = _chosen_best(selection)
     survivors = [best, *(each for each in selection.survivors if each is not best)]
     survivors += _at_rest_after_all(selection, best)
-    return Explanation(fitter, edge_candidates(fitter, survivors), guesses)
+    return Explanation(fitter, edge_candidates(fitter, survivors), guesses, _upset(fitter, best))
+
+
+def _upset(fitter: Fitter, best: Candidate) -> bool:
+    """Whether the log's curve needs its upsets. Small ones may just be making up for its shape."""
+    calm = best.hypothesis._replace(start=Start.AT_REST, drifting=False, loads=0)
+    if calm == best.hypothesis:
+        return False
+    by_least_squares = copy(fitter)
+    by_least_squares.use(fitter.as_white_noise(best))
+    with_upsets, without = (
+        by_least_squares.fit(hypothesis, best.parameters).misfit
+        for hypothesis in (best.hypothesis, calm)
+    )
+    squares = (without - with_upsets) * by_least_squares.noise.white
+    return bool(squares > _PLAIN_UPSET**2 * fitter.points.counts.sum())
 
 
 def _searched(
@@ -94,11 +117,14 @@ def _seeds(
 
 
 def _chosen_best(selection: Selection) -> Candidate:
-    """The best candidate. A lag that outlasts the test gives way to an integrator that survives."""
+    """The best candidate. A lag that outlasts the test gives way to an integrator."""
     best, observed = selection.best, selection.fitter.points.observed
-    if not best.hypothesis.shape.integrating and lags_of(best)[0] > observed:
-        return next((c for c in selection.survivors if c.hypothesis.shape.integrating), best)
-    return best
+    if best.hypothesis.shape.integrating or (lag := lags_of(best)[0]) <= observed:
+        return best
+    endless = lag > _NEVER_SETTLES * observed
+    rivals = selection.candidates.values() if endless else selection.survivors
+    integrators = (each for each in rivals if each.hypothesis.shape.integrating)
+    return min(integrators, key=lambda each: each.score, default=best)
 
 
 def _at_rest_after_all(selection: Selection, best: Candidate) -> list[Candidate]:

@@ -8,14 +8,16 @@ import numpy as np
 
 from pidlab.identification import hypothesis as slots
 from pidlab.identification.candidate import Candidate
+from pidlab.identification.explaining import Explanation
 from pidlab.identification.hypothesis import DELAY, LEAD, Start, Valve
 from pidlab.identification.models import damping_of, delay_range, lags_of, local_gains
 from pidlab.identification.noise import NoiseSpectrum
 from pidlab.identification.points import Points
-from pidlab.identification.signals import large_moves, moves_constantly
+from pidlab.identification.signals import moves_constantly
 from pidlab.logs import Log
 
 _RINGING = 0.6  # With less damping, a step overshoots by a tenth or more.
+_OVERSHOOTING_LEAD = 1.5  # times the longest lag. A shorter one overshoots too little to be seen.
 _NOTABLE_RATIO = 1.2  # Gains that differ by less are the same to a robust loop.
 
 _NOTABLE_SHARE = 0.1
@@ -42,15 +44,22 @@ class Findings(NamedTuple):
 
 def findings_of(
     log: Log,
-    points: Points,
-    edges: Sequence[Candidate],
+    explanation: Explanation,
     noise: NoiseSpectrum,
     drift: float,
     compressed: bool,
 ) -> Findings:
-    """`edges` begins with the best candidate. `drift` is the deviation of its slow error."""
-    best, start = edges[0], float(log.mv[0] if log.mv_before is None else log.mv_before)
-    found = [*_of_shape(best), *_of_valve(best, points, start), *_of_test(best, log)]
+    """`drift` is the deviation of the best fit's slow error."""
+    best, edges, points = explanation.best, explanation.edges, explanation.fitter.points
+    start = float(log.mv[0] if log.mv_before is None else log.mv_before)
+    found = [*_of_shape(best), *_of_valve(best, points, start)]
+    if explanation.upset:
+        found += _of_upsets(best)
+    if best.hypothesis.interpolated:
+        found.append(
+            f"The ramps in {log.mv_name!r} are a historian's interpolation: each was taken as a "
+            "step at its end."
+        )
     if compressed:
         found.append("A historian compressed the measurement, so only the stored values were used.")
     elif noise.variances.size and noise.variances.max() > max(noise.white, drift / 2) ** 2:
@@ -78,7 +87,7 @@ def _of_shape(best: Candidate) -> list[str]:
     notable = _NOTABLE_SHARE * (lags[-1] + max(x[DELAY], 0.0))
     if x[LEAD] < -max(notable, _NOTABLE_SHARE * lags[0]):
         found.append("It first moves the wrong way.")
-    elif x[LEAD] > lags[0] and not best.hypothesis.shape.integrating:
+    elif x[LEAD] > _OVERSHOOTING_LEAD * lags[0] and not best.hypothesis.shape.integrating:
         found.append("It overshoots by itself before it settles.")
     elif x[LEAD] > max(2 * lags[-1], notable):
         found.append("It answers quickly at first, and then creeps.")
@@ -103,7 +112,7 @@ def _of_valve(best: Candidate, points: Points, start: float) -> list[str]:
     return [f"The gain varies {ratio:.2g}-fold: it is {weakest}, and {strongest}."]
 
 
-def _of_test(best: Candidate, log: Log) -> list[str]:
+def _of_upsets(best: Candidate) -> list[str]:
     hypothesis, found = best.hypothesis, []
     if hypothesis.start != Start.AT_REST:
         found.append("The process was not at rest when the log began.")
@@ -111,19 +120,14 @@ def _of_test(best: Candidate, log: Log) -> list[str]:
         found.append("The measurement also drifts steadily.")
     if hypothesis.loads:
         times = np.sort(best.parameters[slots.LOAD_TIMES :][: hypothesis.loads])
-        found.append(f"Something upset it at about {', '.join(f'{t:.3g}' for t in times)} s.")
-    if hypothesis.interpolated:
-        found.append(
-            f"The ramps in {log.mv_name!r} are a historian's interpolation: each was taken as a "
-            "step at its end."
-        )
+        found.append(f"Something upset it at about {', '.join(f'{t:.4g}' for t in times)} s.")
     return found
 
 
 def _reserves(log: Log, best: Candidate, drift: float) -> list[tuple[str, str]]:
     """Each reserve, with the test that would settle it."""
     moves, found = log.inputs[0], []
-    sizes = large_moves(moves)[1]
+    sizes = np.diff(moves.levels, prepend=0.0)
     if best.hypothesis.valve.has_slack:
         found.append(
             (
@@ -178,4 +182,6 @@ def _further_test(points: Points, edges: Sequence[Candidate]) -> str:
     longest = max(delay_range(edge, points)[1] for edge in edges)
     if max(gains) > _WIDE_SET * gains[0] or longest > _WIDE_SET * (quickness + points.gap):
         return "larger steps, or more of them"
+    if len(points.inputs.knots) == 2:
+        return "a step beyond these two outputs, since slack in the valve can hide between two"
     return "the same steps at another operating point"

@@ -15,6 +15,7 @@ from pidlab.identification.findings import findings_of
 from pidlab.identification.first_order.regression import Record
 from pidlab.identification.first_order.summary import Guidance, summarise
 from pidlab.identification.fit import Fit
+from pidlab.identification.hypothesis import Start
 from pidlab.identification.models import delay_range, lags_of, local_gains, plant_of
 from pidlab.identification.noise import NoiseSpectrum, row_to_row, spectrum_of
 from pidlab.identification.selection import MARGIN
@@ -115,7 +116,7 @@ def fit_log(log: Log, integrating: bool | None = None) -> Fit:
         model=summary.model,
         uncertain=summary.uncertain,
         plants=_plants(found),
-        findings=findings_of(log, points, found.edges, spectrum, drift, stored is not None),
+        findings=findings_of(log, found, spectrum, drift, stored is not None),
         rms=float(np.sqrt(np.mean(summary.residual**2))),
         noise=noise,
         spectrum=spectrum,
@@ -172,13 +173,13 @@ def _guidance(found: Explanation, upsets: Array) -> Guidance:
     # An upset can pass for part of the response, which the summary's own errors do not show.
     doubts = np.zeros(3)
     alike = [e for e in found.edges if e.hypothesis.shape.integrating == integrating]
-    if any(len(edge.weights) > 2 + len(other) // 2 for edge in alike):
+    if found.upset or best.hypothesis.start != Start.AT_REST:
         table = np.array(
             [(edge.gain, sum(lags_of(edge)), edge.parameters[slots.DELAY]) for edge in alike]
         )
         deviations = abs(table - table[0]).max(axis=0) / [abs(table[0, 0]), table[0, 1], 1.0]
-        doubts = deviations / math.sqrt(MARGIN) if best.hypothesis.start == 0 else deviations / 2
-    total = points.pv_range * upsets.sum(axis=0) if len(upsets) else None
+        doubts = deviations / math.sqrt(MARGIN) if best.hypothesis.start == Start.AT_REST else deviations / 2
+    total = points.pv_range * upsets.sum(axis=0) if found.upset else None
     return Guidance(integrating, best.gain, starts, total, doubts, points.gap)
 
 

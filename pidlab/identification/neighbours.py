@@ -35,7 +35,9 @@ def other_shapes(
         hypothesis, own = best.hypothesis._replace(shape=shape), list(lags)
         if shape.integrating and not known.integrating:
             own = own[1:] or [max(delay / 2, row)]
-            hypothesis = hypothesis._replace(start=Start.AT_REST)
+            # An integrator that is not at rest drifts.
+            drifting = hypothesis.drifting or hypothesis.start != Start.AT_REST
+            hypothesis = hypothesis._replace(start=Start.AT_REST, drifting=drifting)
         elif known.integrating and not shape.integrating:
             own = [2 * fitter.points.observed, *own]
         if shape.integrating == known.integrating and min(shape.lags, known.lags) > 1:
@@ -47,8 +49,8 @@ def other_shapes(
             elif shape.lags < known.lags:
                 start[DELAY] += math.exp(x[THIRD])
             yield hypothesis, start
-        for start in _rearranged(own, delay, lead, shape, row):
-            yield hypothesis, _parameters(x, *start)
+        for times in _rearranged(own, delay, lead, shape, row):
+            yield hypothesis, _parameters(x, *times)
 
 
 def _rearranged(
@@ -83,9 +85,9 @@ def _parameters(x: Array, lags: list[float], delay: float, lead: float) -> Array
 
 
 def other_conditions(
-    fitter: Fitter, best: Candidate, known_start: bool
+    fitter: Fitter, best: Candidate, known_start: bool, upset: bool
 ) -> Iterator[tuple[Hypothesis, Array]]:
-    """The same shape with one condition of the test added, changed or taken away."""
+    """The same shape with one condition added, changed or taken away. Loads need an `upset`."""
     now, x, points = best.hypothesis, best.parameters, fitter.points
     inputs = fitter.inputs(now)
     sizes = np.diff(inputs.levels, prepend=0.0)
@@ -104,15 +106,22 @@ def other_conditions(
         yield now._replace(shifted=not now.shifted), x
     if now.loads:
         yield now._replace(loads=now.loads - 1), x
-    if now.loads < slots.MAX_LOADS and fitter.noise.drift:
-        yield _one_more_load(fitter, best)
+    if now.loads < slots.MAX_LOADS and upset:
+        yield one_more_load(fitter, now, x)
 
 
-def _one_more_load(fitter: Fitter, best: Candidate) -> tuple[Hypothesis, Array]:
+def simpler_conditions(hypothesis: Hypothesis) -> Iterator[Hypothesis]:
+    """`hypothesis` with a linear valve, and with one load fewer."""
+    if hypothesis.valve != Valve.LINEAR:
+        yield hypothesis._replace(valve=Valve.LINEAR)
+    if hypothesis.loads:
+        yield hypothesis._replace(loads=hypothesis.loads - 1)
+
+
+def one_more_load(fitter: Fitter, hypothesis: Hypothesis, x: Array) -> tuple[Hypothesis, Array]:
     """A further load, at the time at which it explains the most."""
-    loaded = best.hypothesis._replace(loads=best.hypothesis.loads + 1)
-    starts = np.tile(best.parameters, (_LOAD_TIMES, 1))
-    times = np.linspace(*fitter.points.t[[0, -1]], _LOAD_TIMES + 2)[1:-1]
-    starts[:, slots.LOAD_TIMES + best.hypothesis.loads] = times
+    loaded, t = hypothesis._replace(loads=hypothesis.loads + 1), fitter.points.t
+    starts = np.tile(x, (_LOAD_TIMES, 1))
+    starts[:, slots.LOAD_TIMES + hypothesis.loads] = np.linspace(t[0], t[-1], _LOAD_TIMES + 2)[1:-1]
     tried = (fitter.fit(loaded, start, steps=1) for start in starts)
     return loaded, min(tried, key=lambda candidate: candidate.score).parameters

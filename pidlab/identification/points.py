@@ -79,8 +79,12 @@ def points_of(
         rows = _stretch(t, moves, (lag + delay) / _POINTS_IN_A_RESPONSE)
         t, pv = t[rows], pv[rows]
         starts = np.unique(np.linspace(0, len(t), _MOST, endpoint=False).astype(int))
-    counts = np.diff(starts, append=len(t))
-    times, means = (np.add.reduceat(values, starts) / counts for values in (t, pv))
+    if log.setpoint and moves_constantly(log):
+        # The controller echoes each row's noise, so the output would "explain" a mean's noise.
+        counts, times, means = np.ones(len(starts)), t[starts], pv[starts]
+    else:
+        counts = np.diff(starts, append=len(t))
+        times, means = (np.add.reduceat(values, starts) / counts for values in (t, pv))
     earlier = np.linspace(max(t[0] - _WARM_UP * (lag + delay), 0.0), t[0], _FEWEST)
     edges = np.unique([0.0, *earlier, *t[starts], t[-1]])
     mv_range, other_range = (
@@ -102,7 +106,7 @@ def points_of(
         counts=counts.astype(float),
         rows=slice(int(kept[rows.start]), int(kept[rows.stop - 1]) + 1),
         inputs=scaled(moves),
-        stepped=stepped and scaled(stepped),
+        stepped=scaled(stepped) if stepped else None,
         stepped_moves=stepped,
         step_times=step_times,
         pv_origin=origin,
