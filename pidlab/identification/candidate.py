@@ -23,8 +23,8 @@ Many are tried, so chance favours one of them more often than it would a single 
 _CONTRARY_SIGN_CHARGE = 12.0
 """For a gain against the way that the measurement plainly went. Only strong data outweigh that."""
 
-_AGAINST_FEEDBACK_CHARGE = 1e6
-"""For a gain against the controller's action, with which the logged loop would have run away."""
+_RULED_OUT = 1e6
+"""As for a gain against the controller's action, with which the loop would have run away."""
 
 # Prior deviations of how far each thing moves the measurement, as shares of its range. Without
 # them, a huge upset and a huge response of the wrong sign could cancel into any curve.
@@ -38,7 +38,9 @@ _LONGEST_LEAD = 0.25
 """In lengths of the test, for an integrator, or an inverse response that is not seen to turn."""
 
 _WIDEST_RATIO = math.log(30)  # Between two gains of one valve.
-_WIDEST_SLACK = 0.8  # Of the output's range. With more, the stem would hardly have moved.
+_WIDEST_SLACK = 0.8  # Of the output's largest reversal. With more, the stem would hardly turn.
+
+_SETTLING_LAGS = 4  # A lag has then covered 98 % of its response.
 
 _STEPS, _CLOSE_ENOUGH = 40, 0.02  # The most steps of a fit, and the misfit that it may leave.
 
@@ -107,8 +109,11 @@ class Fitter:
         parameters[free] = values
         charge = (len(free) + len(weights)) * math.log(len(points.t))
         charge += _CONDITION_CHARGE * hypothesis.conditions
+        slack = parameters[slots.SLACK] * hypothesis.valve.has_slack
+        if self.automatic and slack and slack >= self.widest_slack(hypothesis):
+            charge += _RULED_OUT  # A stem that never turns would excuse any answer to a load.
         if weights[GAIN] * self.plain.sign < 0:
-            charge += _AGAINST_FEEDBACK_CHARGE if self.plain.by_feedback else _CONTRARY_SIGN_CHARGE
+            charge += _RULED_OUT if self.plain.by_feedback else _CONTRARY_SIGN_CHARGE
         return Candidate(hypothesis, parameters, weights, gram, float(gram[-1, -1] + charge))
 
     def freedom(self, hypothesis: Hypothesis, near: Array) -> Freedom:
@@ -122,7 +127,7 @@ class Fitter:
         earliest = 0.0 if self.automatic else -points.gap
         found = {
             LAG: (shortest, longest, 1.0),
-            DELAY: (earliest, min(self.plain.longest_delay, 0.85 * observed), bend),
+            DELAY: (earliest, min(self.plain.longest_delay, observed - row), bend),
         }
         found |= dict.fromkeys(
             (slots.SECOND, slots.THIRD)[: lags - 1], (shortest, math.log(observed), 1.0)
@@ -148,12 +153,18 @@ class Fitter:
         elif hypothesis.valve == Valve.DIRECTIONAL:
             found = {slots.DOWNWARD: (-_WIDEST_RATIO, _WIDEST_RATIO, 1.0)}
         elif hypothesis.valve.has_slack:
-            found = {slots.SLACK: (0.0, _WIDEST_SLACK, 0.2)}
+            found = {slots.SLACK: (0.0, self.widest_slack(hypothesis), 0.2)}
         for slot in range(slots.LOAD_TIMES, slots.LOAD_TIMES + hypothesis.loads):
             found[slot] = *self.quiet_stretch(near[slot], near), bend
         for move in range(len(inputs.times) - 1 if hypothesis.shifted else 0):
             found[slots.SHIFTS + move] = -points.gap, points.gap, bend
         return found
+
+    def widest_slack(self, hypothesis: Hypothesis) -> float:
+        levels = np.append(0.0, self.inputs(hypothesis).levels)
+        fall = (np.maximum.accumulate(levels) - levels).max()
+        rise = (levels - np.minimum.accumulate(levels)).max()
+        return _WIDEST_SLACK * float(min(rise, fall))
 
     def quiet_stretch(self, time: float, near: Array) -> tuple[float, float]:
         """The times about `time` at which a load could be told from the response to a step."""
@@ -161,7 +172,9 @@ class Fitter:
         edges = np.concatenate([points.t[:1], points.step_times + near[DELAY], points.t[-1:]])
         after = int(np.clip(np.searchsorted(edges, time), 1, len(edges) - 1))
         first, last = edges[after - 1], max(edges[after], edges[after - 1])
-        clear = min(math.exp(near[LAG]) + points.sample_time, (last - first) / 4)
+        # In manual, nothing hides the response, so it is given the time to finish.
+        lags = 1 if self.automatic else _SETTLING_LAGS
+        clear = min(lags * (math.exp(near[LAG]) + points.sample_time), (last - first) / 4)
         return float(first + clear), float(last - clear / 2)
 
     def _priors(self, hypothesis: Hypothesis) -> Array:

@@ -169,9 +169,11 @@ def check_not_only_ramped(log: Log, fitter: Fitter, best: Candidate) -> None:
         )
 
 
-def check_long_enough(log: Log, model: FOPDT, observed: float) -> None:
+def check_long_enough(log: Log, model: FOPDT, best: Candidate, observed: float) -> None:
     """A settling process must be followed for a time constant, or its gain would be a guess."""
-    if not model.integrating and observed - model.delay < model.tau:
+    # A curved valve can stretch the summary's lag, and a second lag the best fit's.
+    needed = min(model.delay + model.tau, best.parameters[DELAY] + sum(lags_of(best)))
+    if not model.integrating and observed < needed:
         raise PoorTestError(
             f"The record is too short: it ends {observed:.4g} s after the first move, when "
             f"{log.pv_name!r} is still far from settled, so the gain would be a guess. Log until "

@@ -69,7 +69,7 @@ def explain(log: Log, record: Record, kept: Array, integrating: bool | None) -> 
         selection = _searched(log, fitter, guesses, True)
     best = _chosen_best(selection)
     survivors = [best, *(each for each in selection.survivors if each is not best)]
-    survivors += _at_rest_after_all(selection, best)
+    survivors += _at_rest_after_all(selection, best) + _sound_valve_after_all(selection, best)
     return Explanation(fitter, edge_candidates(fitter, survivors), guesses, _upset(fitter, best))
 
 
@@ -143,3 +143,12 @@ def _at_rest_after_all(selection: Selection, best: Candidate) -> list[Candidate]
     known = [c for c in selection.candidates.values() if c.hypothesis.start == Start.AT_REST]
     found = min([at_rest, *known], key=lambda candidate: candidate.score)
     return [found] if found.score > best.score + MARGIN else []
+
+
+def _sound_valve_after_all(selection: Selection, best: Candidate) -> list[Candidate]:
+    """The best fit with no slack, in automatic. There, slack can pass for a delay and a lag."""
+    if not (selection.fitter.automatic and best.hypothesis.valve.has_slack):
+        return []
+    sound = (c for c in selection.candidates.values() if not c.hypothesis.valve.has_slack)
+    found = min(sound, key=lambda candidate: candidate.score, default=best)
+    return [found] if found.score > best.score + MARGIN and found.gain * best.gain > 0 else []

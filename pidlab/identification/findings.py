@@ -30,7 +30,9 @@ _COARSE_ROWS = 0.3
 """Rows further apart than this share of the delay and the short lags leave the gains in doubt."""
 
 _WIDE_SET = 1.25  # The ratio of gains at which the set's limit on Ms, not the best fit's, decides.
-_FEW_ROWS = 5  # before the first move: too few to show whether the process was at rest
+
+_UNSEEN_START = 0.05
+"""Of the lags. For the delay and this much longer, a move made as the log began hardly shows."""
 
 
 class Findings(NamedTuple):
@@ -128,6 +130,17 @@ def _reserves(log: Log, best: Candidate, drift: float) -> list[tuple[str, str]]:
     """Each reserve, with the test that would settle it."""
     moves, found = log.inputs[0], []
     sizes = np.diff(moves.levels, prepend=0.0)
+    waited = moves.times[0] - log.t[0]
+    unseen = best.parameters[DELAY] + _UNSEEN_START * sum(lags_of(best))
+    if log.mv_before is None and sizes.size == 1 and log.mv[0] != 0 and waited < unseen:
+        found.append(
+            (
+                f"the log begins too late to show that the output had long been {log.mv[0]:.4g}. "
+                "If it had not, the gain and the delay are wrong: give its earlier level with "
+                "mv_before= (--mv-before)",
+                "a step after the log has shown the process at rest",
+            )
+        )
     if best.hypothesis.valve.has_slack:
         found.append(
             (
@@ -148,17 +161,6 @@ def _reserves(log: Log, best: Candidate, drift: float) -> list[tuple[str, str]]:
                 "the output moves in most rows, and if the loop was in automatic, feedback can "
                 "bias the fit",
                 "a step in manual, or the same log with its set-point",
-            )
-        )
-    if (
-        log.mv_before is None
-        and np.count_nonzero(log.t < moves.times[0]) < _FEW_ROWS
-        and sizes.size == 1
-    ):
-        found.append(
-            (
-                "too few rows come before the step to show that the process was at rest",
-                "a step after the log has shown the process at rest",
             )
         )
     if drift > _UNEXPLAINED:

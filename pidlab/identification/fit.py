@@ -80,16 +80,23 @@ class Fit:
 
     @property
     def _white_noise(self) -> float:
-        # Integral action parks a coarse sensor between two readings, where it is at its noisiest.
+        # Integral action parks a coarse sensor where it flips between two readings. Averaged over
+        # set-points, that has twice the variance of plain rounding.
         changes = np.abs(np.diff(self.log.pv))
-        parked = min(changes[changes > 0].min() / 2, np.sqrt(3) * self.noise)
+        rounding = min(changes[changes > 0].min() / np.sqrt(12), self.noise)
+        parked = np.sqrt(2) * rounding
         return float(max(self.spectrum.white, parked))
 
     def evidence(self, mv_span: float | None = None) -> Evidence:
         """What `tune` needs beyond the `plants`."""
         colour = self.spectrum.variances / (self._white_noise**2 or 1.0)
-        noise = self.max_noise_gain(mv_span), self.spectrum.frequencies, colour
-        return Evidence(self.uncertain, *noise, *self.findings)
+        return Evidence(
+            summary=self.uncertain,
+            max_noise_gain=self.max_noise_gain(mv_span),
+            noise_frequencies=self.spectrum.frequencies,
+            noise_variances=colour,
+            **self.findings._asdict(),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain data for JSON, without the signals."""

@@ -13,12 +13,12 @@ from pidlab.identification.explaining import Explanation, explain
 from pidlab.identification.extremes import outermost, plants_of
 from pidlab.identification.findings import findings_of
 from pidlab.identification.first_order.regression import Record
-from pidlab.identification.first_order.summary import Guidance, summarise
+from pidlab.identification.first_order.summary import summarise
 from pidlab.identification.fit import Fit
-from pidlab.identification.hypothesis import Start
+from pidlab.identification.guidance import guidance_of
 from pidlab.identification.models import delay_range, lags_of, local_gains, plant_of
 from pidlab.identification.noise import NoiseSpectrum, row_to_row, spectrum_of
-from pidlab.identification.selection import MARGIN
+from pidlab.identification.prediction import Inputs
 from pidlab.identification.signals import moves_constantly
 from pidlab.logs import Log, read_log
 from pidlab.logs.compression import stored_rows
@@ -107,8 +107,8 @@ def fit_log(log: Log, integrating: bool | None = None) -> Fit:
         record = Record(record.t, record.y, (stepped, *record.inputs[1:]), record.sample_time)
     parts = best.weights[:, None] * fitter.responses(best, log.t, _whole_inputs(found, record))
     best_predicted = points.pv_origin + points.pv_range * parts.sum(axis=0)
-    summary = summarise(record, _guidance(found, parts[1 + len(log.inputs) :]))
-    checks.check_long_enough(log, summary.model, record.observed)
+    summary = summarise(record, guidance_of(found, parts[1 + len(log.inputs) :]))
+    checks.check_long_enough(log, summary.model, best, record.observed)
 
     noise, spectrum = _noise(log, found, log.pv - best_predicted, stored)
     drift = math.sqrt(max(np.var((log.pv - best_predicted)[points.rows]) - spectrum.total**2, 0.0))
@@ -128,7 +128,7 @@ def fit_log(log: Log, integrating: bool | None = None) -> Fit:
     )
 
 
-def _whole_inputs(found: Explanation, record: Record) -> Any:
+def _whole_inputs(found: Explanation, record: Record) -> Inputs:
     """Every move of the record, where the points kept only the means of many."""
     points, (output, *others) = found.fitter.points, record.inputs
     inputs = found.fitter.inputs(found.best.hypothesis)
@@ -152,35 +152,6 @@ def _plants(found: Explanation) -> LoggedPlants:
     return LoggedPlants(
         best, outermost(best, plants_of(found.fitter, found.edges), slowest, fastest)
     )
-
-
-def _guidance(found: Explanation, upsets: Array) -> Guidance:
-    """What the summary needs to know. `upsets` has a row for the start, the drift and each load."""
-    best, points = found.best, found.fitter.points
-    x, integrating, (lag, *shorter) = (
-        best.parameters,
-        best.hypothesis.shape.integrating,
-        lags_of(best),
-    )
-    # Skogestad's half rule, with a lead taken off the lag.
-    delay = max(x[slots.DELAY] + sum(shorter) / 2 - min(x[slots.LEAD], 0.0), 0.0)
-    lag = max(lag + sum(shorter) / 2 - max(x[slots.LEAD], 0.0), lag / 10)
-    other = [math.exp(x[slots.OTHER_LAG]), x[slots.OTHER_DELAY]] * bool(
-        len(points.inputs.other_times)
-    )
-    scanned = [times for form, times in found.guesses.items() if form == (integrating, True)]
-    starts = [np.array([lag, delay, *other]), *([] if best.hypothesis.conditions else scanned)]
-    # An upset can pass for part of the response, which the summary's own errors do not show.
-    doubts = np.zeros(3)
-    alike = [e for e in found.edges if e.hypothesis.shape.integrating == integrating]
-    if found.upset or best.hypothesis.start != Start.AT_REST:
-        table = np.array(
-            [(edge.gain, sum(lags_of(edge)), edge.parameters[slots.DELAY]) for edge in alike]
-        )
-        deviations = abs(table - table[0]).max(axis=0) / [abs(table[0, 0]), table[0, 1], 1.0]
-        doubts = deviations / math.sqrt(MARGIN) if best.hypothesis.start == Start.AT_REST else deviations / 2
-    total = points.pv_range * upsets.sum(axis=0) if found.upset else None
-    return Guidance(integrating, best.gain, starts, total, doubts, points.gap)
 
 
 def _noise(

@@ -195,12 +195,12 @@ def best_fit(
 
     `given` holds the first fields of `_Fitting`, and `bounds` has rows for low and high.
     """
-    code, parameters, free = given[0], given[1], given[2]
+    code, parameters, free, sizes, priors, t, y, filter = given
     inputs, size = Inputs(*moves), len(free)
     weights, gram = np.zeros(response_count(code, inputs)), np.full((size + 1, size + 1), np.inf)
     start = np.empty(size)
     for i in range(size):
         start[i] = min(max(parameters[free[i]], bounds[0, i]), bounds[1, i])
-    fitting = _Fitting(*given, inputs, weights, gram)
+    fitting = _Fitting(code, parameters, free, sizes, priors, t, y, filter, inputs, weights, gram)
     schedule = DampingSchedule(1e-3, 10.0, 8.0, steps, tolerance)
     return _minimise(start, bounds[0], bounds[1], fitting, schedule)[0], weights, gram

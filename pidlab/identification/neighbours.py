@@ -92,7 +92,7 @@ def other_conditions(
     inputs = fitter.inputs(now)
     sizes = np.diff(inputs.levels, prepend=0.0)
     yield now._replace(drifting=not now.drifting), x
-    if not (known_start or now.shape.integrating):
+    if not known_start:
         yield from ((now._replace(start=start), x) for start in Start)
     valves = [Valve.LINEAR, Valve.CURVED] if len(inputs.knots) > 2 else [Valve.LINEAR]
     if sizes.min() < 0 < sizes.max():

@@ -22,6 +22,7 @@ _LEFT_BY_LAW = 0.3  # Under feedback, the measurement cuts the remainder to belo
 # A set-point step leaves a remainder above both this share of the range and this many deviations.
 _STEP_SHARE = 0.02
 _STEP_DEVIATIONS = 5
+_ACTION_STRETCHES = 200  # Over stretches of many rows, the integral stands out from the noise.
 _CLEAR_ACTION = 8.0  # standard errors of a controller's integral gain, which chance does not give
 
 _LARGE_MOVE = 0.08  # of a signal's range: a step that someone made, and not a controller's jitter
@@ -111,12 +112,12 @@ def controller_action(log: Log) -> float:
     """
     if not (log.setpoint and moves_constantly(log)):
         return 0.0
-    rows = np.arange(0, log.t.size, log.t.size // _MAX_LAW_ROWS + 1)
-    moved = np.searchsorted(log.setpoint.times, log.t[rows], side="right")
-    setpoint, pv = np.append(0.0, log.setpoint.levels)[moved], log.pv[rows] - log.pv[0]
-    # Each row's change of a PI controller's output, apart from its integral of the error.
-    others = [np.ones(rows.size - 1), np.diff(setpoint), np.diff(pv)]
-    error = _remainder((setpoint - pv)[1:], others)
+    moved = np.searchsorted(log.setpoint.times, log.t, side="right")
+    setpoint, pv = np.append(0.0, log.setpoint.levels)[moved], log.pv - log.pv[0]
+    rows = np.arange(0, log.t.size, log.t.size // _ACTION_STRETCHES + 1)
+    # What changes a PI controller's output over each stretch, apart from the integral of the error.
+    others = [np.ones(rows.size - 1), np.diff(setpoint[rows]), np.diff(pv[rows])]
+    error = _remainder(np.diff(np.cumsum(setpoint - pv)[rows]), others)
     change = _remainder(np.diff(log.mv[rows]), others)
     explained = (error @ change) ** 2 / ((error @ error) * (change @ change) or 1.0)
     clear = explained * rows.size > _CLEAR_ACTION**2 * (1 - explained)

@@ -69,7 +69,9 @@ class TransferFunction(LinearPlant):
             [f"gain {factors.static_gain[0]:.4g}"] if factors.zeros.all() else ["no static gain"]
         )
         parts += [
-            f"{count} integrator{'s' if count > 1 else ''}" for count in factors.integrators if count
+            f"{count} integrator{'s' if count > 1 else ''}"
+            for count in factors.integrators
+            if count
         ]
         for name, roots in (("lag", factors.poles[0]), ("lead", factors.zeros[0])):
             for root in sorted(roots[(roots != 0) & (roots.imag >= 0)], key=abs):
