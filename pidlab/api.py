@@ -84,9 +84,12 @@ def tune(
         method: "stochastic" optimises over draws of the plant. Classical rules return their
             textbook gains: "simc", "simc-optimised", "amigo", "lambda", "ziegler-nichols" and
             "cohen-coon". "neural" and "q" ask a trained network and check its answer, as does a
-            `Rule` of your own. "pyomo" solves "ise" with Ipopt, slowly, as a check.
+            `Rule` of your own. "pyomo" solves "ise" with Ipopt, slowly, as a check. Of a fit,
+            rules and networks see the first-order summary, and their gains are lowered until they
+            hold on all its plants. For the textbook gains, pass `fit.model`.
         objective: "robust" minimises the IAE after a load step, with Ms within `max_ms` on the
-            nominal plant and within 3 over its range, and set-point overshoot within 10 %.
+            nominal plant and within 3 over its range (for a fit, within 2 on every plant that the
+            log allows), and set-point overshoot within 10 %.
             "ise" is McClement's equation 10, which only keeps the range stable. An `Objective`
             gives other costs within the limits of "robust". A function is your own cost of the
             `Response` to a set-point step, with no limit on overshoot.

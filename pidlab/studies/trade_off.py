@@ -39,6 +39,6 @@ def rules_at_equal_ms(result: Tuning) -> dict[str, Tuning]:
         with suppress(InputError):
             method = find_method(name)
             label = method.report_label
-            if label and label not in found and (rule := at_the_limits(method(problem))).safe:
+            if label and label not in found and (rule := at_the_limits(method.tune(problem))).safe:
                 found[label] = rule
     return found

@@ -11,6 +11,8 @@ from pidlab.tuning.result import Tuning
 WORTHWHILE_SAVING = 0.15
 """A derivative is one more setting, and passes noise on. It must save this share of the cost."""
 
+_LEAST_SHOWN = 0.005  # A smaller saving would be printed as 0 %.
+
 
 def with_derivative_if_it_pays(tune: Callable[[Problem], Tuning], problem: Problem) -> Tuning:
     """Tune with and without a derivative, and say which was kept."""
@@ -25,5 +27,6 @@ def with_derivative_if_it_pays(tune: Callable[[Problem], Tuning], problem: Probl
         return without
     if without is None or (saving := 1 - full.cost / without.cost) >= WORTHWHILE_SAVING:
         return full
-    note = f"There is no derivative: it would save only {max(saving, 0):.0%} of the cost."
+    saved = f"only {saving:.0%}" if saving >= _LEAST_SHOWN else "none"
+    note = f"There is no derivative: it would save {saved} of the cost."
     return replace(without, notes=(*without.notes, note))

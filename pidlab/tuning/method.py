@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from pidlab.errors import InputError
 from pidlab.tuning.derivative import with_derivative_if_it_pays
+from pidlab.tuning.detuning import held_to_the_log
+from pidlab.tuning.objective import Equation10
 from pidlab.tuning.problem import Problem
 from pidlab.tuning.result import Tuning
 
@@ -45,4 +47,6 @@ class Method:
                 f"The method {self.name!r} must return a Tuning, as in Tuning(pid, name, problem), "
                 f"not {type(result).__name__}."
             )
+        if result.by_formula and problem.evidence and not isinstance(problem.objective, Equation10):
+            return held_to_the_log(result)
         return result

@@ -33,7 +33,7 @@ class Tuning(Generic[Tuned]):
 
     `pid` is one `PID` or, for a `TransferMatrix`, a `Cascade` or `Feedforward`, a tuple of all
     the controllers. `method` is the method that answered, and `notes` says what it assumed or
-    changed.
+    changed. `by_formula` marks a classical rule's own gains, which no limit has shaped.
     """
 
     pid: Tuned
@@ -41,6 +41,7 @@ class Tuning(Generic[Tuned]):
     problem: Problem = field(compare=False)
     notes: tuple[str, ...] = ()
     predicted_cost: float | None = None
+    by_formula: bool = False
 
     @cached_property
     def controllers(self) -> Controllers:
@@ -98,11 +99,16 @@ class Tuning(Generic[Tuned]):
         """
         return self._verdict.safe
 
+    @property
+    def headline(self) -> str:
+        """The first line of the `verdict`, which speaks only of the margins."""
+        return str(self._verdict)
+
     @cached_property
     def verdict(self) -> str:
         """The margins in words. For a fit, further lines speak of the plant and of the test."""
-        pids = Gains.of(self.controllers)[0]
-        return "\n".join([str(self._verdict), *self._verdict.on_the_log(pids)])
+        limited = None if self.by_formula else Gains.of(self.controllers)[0]
+        return "\n".join([self.headline, *self._verdict.on_the_log(limited)])
 
     @cached_property
     def costs(self) -> Array:

@@ -88,16 +88,16 @@ class Verdict:
         evidence = self.problem.evidence
         return "Within the limits, with a reserve" if evidence and evidence.reserves else "Robust"
 
-    def on_the_log(self, pids: PIDs) -> list[str]:
-        """For a tuning from a log: what was found, what decided the gains, and what to test next."""
+    def on_the_log(self, pids: PIDs | None) -> list[str]:
+        """What a log showed, which limits decided the `pids` if any did, and what to test next."""
         if (evidence := self.problem.evidence) is None:
             return []
-        deciding = self._deciding_limits(pids) if self.safe else []
+        deciding = self._deciding_limits(pids) if pids and self.safe else []
         return [
             *(f"Reserve: {reserve}." for reserve in evidence.reserves),
             *evidence.found,
             evidence.tested,
-            *([f"The gains are held back by {' and '.join(deciding)}."] if deciding else []),
+            *([f"The gains are held back by {_listed(deciding)}."] if deciding else []),
             f"The further test that would buy the most: {evidence.next_test}.",
         ]
 
@@ -110,6 +110,11 @@ class Verdict:
             "the limit on overshoot": constraints.overshoot_share(pids),
         }
         return [name for name, share in shares.items() if abs(share - 1) < _AT_THE_LIMIT]
+
+
+def _listed(names: Sequence[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def within_limit(ms: float, limit: float) -> bool:

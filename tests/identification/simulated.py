@@ -1,7 +1,7 @@
 """Plant tests with known answers, built from closed-form step responses."""
 
 import numpy as np
-from scipy.signal import lfilter
+from scipy.signal import lfilter, lsim
 
 
 def step_response(t, tau, delay, second=0.0, integrating=False):
@@ -27,3 +27,12 @@ def noise(rng, rows, deviation, pole=0.0):
 
 def values(model):
     return model.gain, model.tau, model.delay
+
+
+def bump_test(num, den, delay, rows=800, deviation=0.02, size=5.0):
+    """A log of a step up and a step back on any linear plant, with a delay of whole rows."""
+    t = np.arange(float(rows))
+    moved = size * ((t >= rows // 10) & (t < rows * 11 // 20))
+    _, response, _ = lsim((num, den), np.roll(moved, delay), t, interp=False)
+    pv = 50.0 + response + noise(np.random.default_rng(0), rows, deviation)
+    return {"time": t, "OP": 40.0 + moved, "PV": pv}

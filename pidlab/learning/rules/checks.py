@@ -78,6 +78,9 @@ def state_of(family: Family, problem: Problem) -> Array:
     reach = abs(ends - estimates[:, None]).max(axis=1)
     with np.errstate(all="ignore"):
         spreads = np.where(reach > 0, reach / abs(RANGE_DEVIATIONS * estimates), 0.0)
+    if problem.evidence:
+        # A summary's intervals also hold its misfit, and the check is on the log's own plants.
+        spreads = np.minimum(spreads, family.high[len(estimates) : 2 * len(estimates)])
     state = np.array([*estimates, *spreads, forms[0], problem.max_ms])
     for column in np.flatnonzero(~family.inside(state))[:1]:
         name, allowed = family.describe(column)

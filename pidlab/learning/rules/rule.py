@@ -57,11 +57,14 @@ class Rule:
             "structure": aim.structure,
             "risk": aim.risk,
         }
-        problem = Problem.of(plant, **trained | {"max_ms": usual_max_ms} | options)
+        given = {name: value for name, value in options.items() if value is not None}
+        problem = Problem.of(plant, **trained | {"max_ms": usual_max_ms} | given)
         return Method("rule", self)(problem)
 
     def __call__(self, problem: Problem) -> Tuning:
         """A checked answer, or else the optimiser's with a note that says why."""
+        if problem.structure_is_open:
+            problem = replace(problem, structure=self.family.aim.structure, structure_is_open=False)
         try:
             state = state_of(self.family, problem)
             pid, lowered = checked(self.family, problem, abs(self.gains(state)))

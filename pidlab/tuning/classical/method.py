@@ -31,6 +31,7 @@ def by_rule(
 ) -> Method:
     """The method that returns a rule's textbook gains, safe or not. The verdict says which.
 
+    For a log, gains that break the limits on Ms or noise are lowered: see `held_to_the_log`.
     Terms that the structure lacks are dropped. The report compares the rule with the others,
     under its `label` or else its `name`. `reduce` gives the model that the formula sees.
     """
@@ -40,7 +41,7 @@ def by_rule(
         if not isinstance(problem.summary.model, FOPDT):
             notes.append(f"The rule saw the plant as {model}.")
         pid = textbook_pid(name, formula, model, problem, problem.closed_loop_time)
-        return Tuning(pid, name, problem, tuple(notes))
+        return Tuning(pid, name, problem, tuple(notes), by_formula=True)
 
     return Method(
         name, tune, takes_closed_loop_time=takes_closed_loop_time, report_label=label or name

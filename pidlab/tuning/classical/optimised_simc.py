@@ -49,7 +49,7 @@ def optimised_simc(problem: Problem) -> Tuning[PID]:
         best = passed[int(linear_costs(problem, candidates, draws).argmin())]
         shortest, longest = times[max(best - 1, 0)], times[min(best + 1, _TIMES - 1)]
     note = f"The closed-loop time constant is {times[best]:.4g}."
-    return Tuning(pids[best], _NAME, problem, (note,))
+    return Tuning(pids[best], _NAME, problem, (note,), by_formula=True)
 
 
 def _search_space(problem: Problem) -> tuple[ReducedModel, Callable[[PIDs], bool], float]:
