@@ -64,13 +64,18 @@ class Recommendation:
         present = None
         if self.present is not None:
             pids = [asdict(controller) for controller in self.present.controllers]
-            present = {"pid": pids if len(pids) > 1 else pids[0], "verdict": self.present.verdict}
+            present = {"pid": pids if len(pids) > 1 else pids[0], "verdict": self.present.headline}
         return {
             **({"faceplates": each} if len(each) > 1 else _plain(self.settings)),
             "verdict": self.running.verdict,
             "present": present,
             "comparison": self.comparison(),
         }
+
+    def unsaid(self, fit: object) -> str:
+        """The text of a `fit`, without the findings that the verdict goes on to give."""
+        said = self.running.verdict.splitlines()
+        return "\n".join(line for line in str(fit).splitlines() if line not in said)
 
     def __repr__(self) -> str:
         several, columns, lines = self.running.problem.multiloop, self.comparison(), []
@@ -85,7 +90,7 @@ class Recommendation:
         for row in columns["New"]:
             values = "".join(f"{column[row]:>10.3g}" for column in columns.values())
             lines.append(f"  {row:<{width}}{values}")
-        before = [f"Present gains: {self.present.verdict.splitlines()[0]}"] if self.present else []
+        before = [f"Present gains: {self.present.headline}"] if self.present else []
         return "\n".join([*lines, "", *before, self.running.verdict])
 
 

@@ -16,7 +16,7 @@ def identify(
     process: ProcessOptions,
     as_json: AsJson = False,
 ) -> None:
-    """Fit a first-order model with dead time to a log."""
+    """Find the model that best fits a log, and its first-order summary."""
     fit = reading.identify(log, process)
     if as_json:
         print_json(fit.to_dict())

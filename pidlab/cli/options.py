@@ -155,7 +155,9 @@ class ControllerOptions(OptionGroup):
     band: Annotated[bool, Option("--band", help="It takes a proportional band.")] = False
     repeats: Annotated[bool, Option("--repeats", help="It takes repeats per unit of time.")] = False
     pv_span: Annotated[float | None, Option(help="The span of the measurement.")] = None
-    mv_span: Annotated[float | None, Option(help="The span of the output.")] = None
+    mv_span: Annotated[
+        float | None, Option(help="The span of the output. A log's noise may move it by 1 %.")
+    ] = None
     present: Annotated[str | None, Option(help="Its P, I and D now, as in 2,120,0.")] = None
 
     def faceplate(self) -> "Faceplate":

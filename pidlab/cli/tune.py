@@ -50,13 +50,16 @@ def tune(
             tuning = replace(tuning, sample_time=process.dt)
         result = _tune_plant(model.plant(process), tuning, controller)
 
+    # With a log, the output's span alone sets the limit on noise, and need not scale the gain.
+    may_be_unscaled = faceplate.percent == "optional" and not faceplate.band
+    only_for_noise = fit is not None and may_be_unscaled and controller.pv_span is None
     advice = recommend(
         result,
         faceplate,
         present=present,
         time_unit=time_unit,
         pv_span=controller.pv_span,
-        mv_span=controller.mv_span,
+        mv_span=None if only_for_noise else controller.mv_span,
     )
     if report is not None:
         from pidlab.views.report import write_report
@@ -65,7 +68,8 @@ def tune(
     if as_json:
         print_json(result.to_dict() | {"settings": advice.to_dict(), "fit": fit and fit.to_dict()})
         return
-    print(fit or f"Model, {result.plant}", _describe_gains(result, time_unit), advice, sep="\n\n")
+    plant = advice.unsaid(fit) if fit else f"Model, {result.plant}"
+    print(plant, _describe_gains(result, time_unit), advice, sep="\n\n")
     if report is not None:
         print(f"The report is in {report}.")
 

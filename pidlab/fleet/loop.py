@@ -12,12 +12,13 @@ from pidlab.controllers.gains import FILTER_RATIO
 from pidlab.errors import InputError, finite, non_negative
 from pidlab.fleet.columns import GAINS, MODEL, OF_A_LOG, PRESENT
 from pidlab.plants import FOPDT, PlantSet, Uncertain
-from pidlab.plants.logged import SET_MS
 from pidlab.tuning.objective import Equation10
 from pidlab.tuning.result import Tuning
 
 Row = dict[str, Any]
 """The cells of a row that are not empty, by column."""
+
+_USUAL_MS = 1.6  # The default of `tune`.
 
 
 def tune_row(row: Row, options: dict[str, Any]) -> Row:
@@ -26,14 +27,15 @@ def tune_row(row: Row, options: dict[str, Any]) -> Row:
     try:
         if "fault" in row:
             raise InputError(row["fault"])
-        plant, notes = _fitted(row, found) if "log" in row else (model(row), ())
+        max_ms = options.get("max_ms", _USUAL_MS)
+        plant, notes = _fitted(row, found, max_ms) if "log" in row else (model(row), ())
         own = {name: row[name] for name in ("sample_time", "mv_span") if name in row}
         result = tune(plant, **options | own)
         found |= {name: getattr(result.pid, name) for name in (*GAINS, "b")}
         found |= {
             "ms": result.peaks[0],
             "worst_ms": result.peaks[1],
-            "status": "ok" if result.safe else f"warning: {result.verdict.splitlines()[0]}",
+            "status": "ok" if result.safe else f"warning: {result.headline}",
             "notes": " ".join([*notes, *result.notes]),
         }
     except InputError as error:
@@ -56,7 +58,7 @@ def tune_at_once(
     method = str(method).lower()
     usual = {"objective": "robust", "risk": "mean", "scenarios": None, "seed": 0}
     structure = str(options.pop("structure", None) or "pid").lower()
-    max_ms = finite("max_ms", options.pop("max_ms", 1.6))
+    max_ms = finite("max_ms", options.pop("max_ms", _USUAL_MS))
     if method not in ("neural", "q") or structure not in ("pid", "pi") or usual | options != usual:
         return {}
     from pidlab.learning.rules import tune_many
@@ -103,7 +105,7 @@ def model(row: Row) -> Uncertain:
     return _spread(FOPDT(row["gain"], row["tau"], row["delay"], bool(_integrating(row))), row)
 
 
-def _fitted(row: Row, found: Row) -> tuple[Any, tuple[str, ...]]:
+def _fitted(row: Row, found: Row, max_ms: float) -> tuple[Any, tuple[str, ...]]:
     """Fit the row's log, and put the model in `found`."""
     from pidlab.identification import identify
 
@@ -111,14 +113,15 @@ def _fitted(row: Row, found: Row) -> tuple[Any, tuple[str, ...]]:
     fit = identify(row["log"], integrating=_integrating(row), **columns)
     found |= {name: getattr(fit.model, name) for name in (*MODEL, "integrating")}
     if row.get("uncertainty"):
-        fit = _widened(fit, _spread(fit.model, row))
+        fit = _widened(fit, _spread(fit.model, row), max_ms)
     return fit, fit.notes
 
 
-def _widened(fit: Any, stated: Uncertain) -> Any:
+def _widened(fit: Any, stated: Uncertain, max_ms: float) -> Any:
     """A stated uncertainty adds its range, about the summary, to the plants that the log allows."""
     plants = [*fit.plants, *stated.corners()]
-    limits = [SET_MS] * (len(fit.plants) - 1) + [None] * (len(plants) - len(fit.plants))
+    logged = fit.plants.usual_ms_limit(max_ms)
+    limits = [logged] * (len(fit.plants) - 1) + [None] * (len(plants) - len(fit.plants))
     return replace(fit, uncertain=stated, plants=PlantSet(plants[0], plants[1:], max_ms=limits))
 
 

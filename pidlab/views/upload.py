@@ -13,6 +13,7 @@ _FIELDS = {
     "time": "Time column",
     "mv": "Output column",
     "pv": "Measurement column",
+    "sp": "Set-point column, if any",
     "dt": "Seconds per row, if no time",
 }
 
@@ -37,7 +38,9 @@ class Upload:
         self.picture.layout.display = "none"
         try:
             fit = identify(bytes(self.file.value[0]["content"]), **given)
-            answer = f"{fit}\n\n{recommend(tune(fit))}"
+            result = tune(fit)
+            advice = recommend(result)
+            answer = "\n\n".join(["\n".join([advice.unsaid(fit), *result.notes]), str(advice)])
         except InputError as error:
             answer = str(error)
         else:

@@ -50,7 +50,8 @@ def test_a_tunings_load_step_is_visible_in_any_units(gain):
 def test_a_logs_column_names_are_drawn_as_they_are():
     t = np.arange(5.0)
     log = SimpleNamespace(t=t, mv=t, pv=2 * t, mv_name=r"$\oops$", pv_name="T", time_unit="s")
-    figure = plot_fit(SimpleNamespace(log=log, predicted=3 * t))
+    figure = plot_fit(SimpleNamespace(log=log, predicted=3 * t, best_predicted=4 * t))
     render(figure, 50)
     assert figure.axes[1].get_ylabel() == r"$\oops$"
-    assert np.array_equal(curve(figure.axes[0], "Model").get_ydata(), 3 * t)
+    assert np.array_equal(curve(figure.axes[0], "First order").get_ydata(), 3 * t)
+    assert np.array_equal(curve(figure.axes[0], "Best fit").get_ydata(), 4 * t)

@@ -11,7 +11,8 @@ def test_an_uploaded_log_is_tuned_once_its_columns_are_clear():
     file = {"name": "log.csv", "type": "", "size": len(content), "content": memoryview(content)}
     form.file.value = (file | {"last_modified": datetime.datetime(2026, 1, 1)},)
     assert "&lt;b&gt;a" in form.text.value
-    assert "Robust" not in form.text.value
+    assert "Ms is" not in form.text.value
     form.fields["mv"].value, form.fields["pv"].value = "2", "b"
-    assert "Robust: Ms is" in form.text.value
+    assert "Within the limits, with a reserve: Ms is" in form.text.value
+    assert form.text.value.count("Reserve: only one direction was tested") == 1
     assert bytes(form.picture.value).startswith(b"\x89PNG")
