@@ -39,8 +39,9 @@ def test_a_second_heater_biases_the_fit_unless_it_is_named():
     assert values(both.model) == pytest.approx((0.42, 189, 14), rel=0.01)
 
 
-def test_a_set_point_change_in_automatic_is_fitted_with_a_caution():
+def test_a_set_point_change_in_automatic_is_fitted_with_its_set_point():
     fit = identify(FOLDER / "flow_closed_loop.txt")
     assert [*values(fit.model), fit.rms] == pytest.approx([1.542, 52.69, 0, 0.1982], rel=3e-3)
     assert fit.intervals["delay"][1] > 0
-    assert "feedback can bias" in str(fit)
+    assert fit.log.sp_name == "2111FIC10201.SV"
+    assert "feedback can bias" not in str(fit)

@@ -4,7 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from pidlab.identification import PoorTestError, identify, regression
+import pidlab as pl
+from pidlab.identification import PoorTestError, identify
+from pidlab.identification.first_order import regression
+from tests import reference
 from tests.identification.simulated import noise, run, values
 
 T = np.arange(300.0)
@@ -168,12 +171,21 @@ def test_a_long_log_takes_few_full_passes(monkeypatch, hold, tau, delay, jitter)
     assert sum(size >= rows for size in work) <= 6
 
 
+def test_a_ringing_plant_is_fitted_and_tuned_safely():
+    mv, _ = run(T, STEP)
+    after, decay, frequency = np.maximum(T - 30, 0), 1 / 60, 1 / 10
+    ringing = 1 - np.exp(-decay * after) * np.cos(frequency * after)
+    fit = identify(time=T, mv=mv, pv=ringing + hiss(0.005))
+    assert "It rings" in str(fit)
+    square = decay**2 + frequency**2
+    plant = pl.TransferFunction([decay / 5, square / 5], [1, 2 * decay, square], delay=0.5)
+    pid = pl.tune(fit).pid
+    assert reference.rightmost_pole(plant, pid) < 0
+    assert reference.peak_sensitivity(plant, pid) <= 2
+
+
 def test_refuses_a_model_that_would_mislead():
     mv, pv = run(T, STEP)
-    after = np.maximum(T - 30, 0)
-    ringing = 1 - np.exp(-after / 60) * np.cos(after / 10)
-    with pytest.raises(PoorTestError, match="does not describe"):
-        identify(time=T, mv=mv, pv=ringing + hiss(0.005))
     with pytest.raises(PoorTestError, match="swapped"):
         identify(time=T, mv=pv + hiss(0.1), pv=mv)
     with pytest.raises(PoorTestError, match="move together"):
