@@ -66,7 +66,12 @@ def summarise(record: Record, guidance: Guidance) -> Summary:
     )
     covariance, first = Spectrum(regression).covariance(), regression.linear.size
     errors = np.sqrt(np.abs(np.diag(covariance)))[[0, first, first + 1]]
-    errors = np.hypot(errors, guidance.doubts * [abs(model.gain), model.tau, 1.0])
+    doubts = guidance.doubts * [abs(model.gain), model.tau, 1.0]
+    if guidance.upsets is None:
+        # The errors already allow for slow noise. Only a steady drift in the gain escapes them.
+        errors[0] = max(errors[0], doubts[0])
+    else:
+        errors = np.hypot(errors, doubts)
     sum_error = float(np.sqrt(abs(covariance[first : first + 2, first : first + 2].sum())))
     spreads = parameter_spreads(model, errors, sum_error, record.sample_time, guidance.gap)
     uncertain = Uncertain(model, samples=None, **spreads)
