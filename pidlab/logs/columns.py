@@ -1,7 +1,7 @@
 """Choose which of a log's columns are the time, the controller output and the measurement.
 
-A column's role is "time", "mv", "pv", "sp" or "disturbance". It is the one that was asked for, or else
-the only one that makes sense.
+A column's role is "time", "mv", "pv", "sp" or "disturbance". It is the one that was asked for,
+or else the only one that makes sense.
 """
 
 from numbers import Integral

@@ -8,7 +8,7 @@ from pidlab.analysis import Analysis, analyze
 from pidlab.analysis.step import setpoint_responses
 from pidlab.compiled import Array
 from pidlab.controllers import PID
-from pidlab.controllers.gains import Controllers, Gains
+from pidlab.controllers.gains import Controllers, Gains, PIDs
 from pidlab.errors import InputError
 from pidlab.plants import LinearPlant, System
 from pidlab.simulation.closed_loop import controllers_for
@@ -107,7 +107,7 @@ class Tuning(Generic[Tuned]):
     @cached_property
     def verdict(self) -> str:
         """The margins in words. For a fit, further lines speak of the plant and of the test."""
-        limited = None if self.by_formula else Gains.of(self.controllers)[0]
+        limited: PIDs | None = None if self.by_formula else Gains.of(self.controllers)[0]
         return "\n".join([self.headline, *self._verdict.on_the_log(limited)])
 
     @cached_property

@@ -13,6 +13,7 @@ from pidlab.fleet.columns import KNOWN
 from pidlab.fleet.loop import model
 from pidlab.fleet.results import RANKING, RESULTS
 from pidlab.studies.site import made_up_site
+from tests.identification.simulated import bump_test
 
 TABLE = (
     "name,gain,tau,delay,integrating,uncertainty\n"
@@ -134,6 +135,17 @@ def test_a_bad_table_or_option_stops_the_run(loops, text, options, message):
 def test_an_unsafe_classical_tuning_is_never_ok():
     tuned = pl.tune_fleet({"gain": [1], "tau": [10], "delay": [1]}, "ziegler-nichols")
     assert tuned.ms[0] > 1.6 and tuned.status[0].startswith("warning")
+
+
+def test_a_log_is_tuned_as_it_is_alone_and_a_stated_uncertainty_adds_to_its_plants(tmp_path):
+    log = tmp_path / "test.csv"
+    pd.DataFrame(bump_test([2], [40, 1], 5, deviation=0.3)).to_csv(log, index=False)
+    table = {"log": [str(log)] * 2, "mv_span": [50, 50], "uncertainty": [None, 0.4]}
+    plain, widened = pl.tune_fleet(table, workers=1).itertuples()
+    assert (plain.status, widened.status) == ("ok", "ok")
+    assert (plain.kp, plain.kd) == (pl.tune(pl.identify(log), mv_span=50).pid.kp, 0)
+    assert "There is no derivative" in plain.notes
+    assert widened.ki < plain.ki
 
 
 def test_a_log_is_fitted_from_beside_the_table(loops):

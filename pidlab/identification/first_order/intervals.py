@@ -13,7 +13,7 @@ def parameter_spreads(
 ) -> dict[str, Normal]:
     """Return each parameter's spread: two standard errors each way, within its bounds.
 
-    `sum_error` is that of the lag and the delay together. A move may have come `gap` before its row.
+    `sum_error` is that of the lag plus the delay. A move may have come `gap` before its row.
     """
     gain, tau, delay, integrating = model.gain, model.tau, model.delay, model.integrating
     half = 2 * np.maximum(errors, _NARROWEST * np.array([abs(gain), tau, tau + delay]))
