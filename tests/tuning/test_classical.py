@@ -86,7 +86,17 @@ def test_bad_arguments_name_their_cause(arguments, cause):
         pl.tune(PLANT, **arguments)
 
 
-@pytest.mark.parametrize("rule", ["lambda", "amigo", "ziegler-nichols"])
+@pytest.mark.parametrize("rule", ["lambda", "amigo"])
 def test_every_rule_is_compared_at_the_same_ms_on_a_long_lag(rule):
     scaled = at_the_limits(pl.tune(pl.FOPDT(8, 80, 1), rule))
     assert 1.59 < reference.peak_sensitivity(pl.FOPDT(8, 80, 1), scaled.pid) <= 1.6
+
+
+def test_a_rule_that_no_gain_brings_to_the_limit_is_left_as_it_is():
+    plant = pl.FOPDT(8, 80, 1)
+    textbook = pl.tune(plant, "ziegler-nichols")
+    kp, ki, kd, tf = textbook.pid.kp, textbook.pid.ki, textbook.pid.kd, textbook.pid.tf
+    for scale in np.geomspace(0.01, 1, 20):
+        scaled = pl.PID(scale * kp, scale * ki, scale * kd, tf)
+        assert reference.peak_sensitivity(plant, scaled) > 1.6
+    assert at_the_limits(textbook).pid == textbook.pid
