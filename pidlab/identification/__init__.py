@@ -1,4 +1,4 @@
-"""Fit a model with dead time to a log, and say how far it can be trusted.
+"""Find every plant that a log allows, the best of them, and a first-order summary.
 
 `fitting.fit_log` lists the stages. Reading the log is the job of `pidlab.logs`.
 """

@@ -21,7 +21,7 @@ _FULL_PASSES = 6
 
 _FEW_ROWS = 20  # With a lag of fewer rows, the cost has a kink at each whole row of delay.
 
-_WORTH_REMOVING = 1.5
+_WORTH_REMOVING = 4.0
 """Upsets are taken out of the log only if that divides the summary's squared error by this."""
 
 
