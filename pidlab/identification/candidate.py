@@ -116,6 +116,13 @@ class Fitter:
             charge += _RULED_OUT if self.plain.by_feedback else _CONTRARY_SIGN_CHARGE
         return Candidate(hypothesis, parameters, weights, gram, float(gram[-1, -1] + charge))
 
+    def misfit(self, hypothesis: Hypothesis, parameters: Array) -> float:
+        """The misfit with the best weights, at `parameters` as they are."""
+        free, sizes, bounds = np.zeros(0, int), np.zeros(0), np.zeros((2, 0))
+        priors, t = self._priors(hypothesis), self.points.t
+        given = coded(hypothesis), parameters, free, sizes, priors, t, *self._whitened
+        return float(best_fit(given, tuple(self.inputs(hypothesis)), bounds, 0, 0.0)[2][-1, -1])
+
     def freedom(self, hypothesis: Hypothesis, near: Array) -> Freedom:
         points, (lags, zero, integrating) = self.points, hypothesis.shape
         row, observed = points.sample_time, points.observed
@@ -226,5 +233,5 @@ class Fitter:
         rows = np.array([whitened(points.t, points.counts, row, self.noise)[0] for row in rows])
         gram = rows @ rows.T + np.diag(spans)
         scale = np.sqrt(np.diag(gram)) + 1e-150
-        inverse = np.linalg.pinv(gram / scale / scale[:, None], 1e-12)
-        return float(math.sqrt(inverse[GAIN, GAIN]) / scale[GAIN])
+        inverse = np.linalg.inv(gram / scale / scale[:, None] + 1e-12 * np.eye(len(gram)))
+        return float(math.sqrt(abs(inverse[GAIN, GAIN])) / scale[GAIN])

@@ -16,6 +16,7 @@ from pidlab.identification.drift import likeliest_noise
 from pidlab.identification.hypothesis import DELAY, Start
 from pidlab.identification.models import lags_of
 from pidlab.identification.prediction import GAIN, LEVEL
+from pidlab.identification.selection import MARGIN
 from pidlab.identification.signals import (
     follows_measurement,
     in_proportion,
@@ -35,9 +36,6 @@ _LARGER_STEPS = "Make larger steps, up and down, and hold each until the measure
 # Rows that show the response's shape: after the first move, and after the delay that follows it.
 _MIN_ROWS_AFTER_MOVE = 8
 _MIN_ROWS_AFTER_DELAY = 6
-
-_EVIDENCE = 6.0
-"""The score by which a response must beat none. A random walk seldom matches one so well."""
 
 _MIN_SIGNAL_TO_NOISE = 1.5  # the response's size over that of all else in the log
 _MAX_DELAY_SHARE = 0.25  # Two drifting signals often match at a delay of more of the log.
@@ -99,7 +97,7 @@ def check_response(log: Log, fitter: Fitter, best: Candidate, edges: Sequence[Ca
     rows = fitter.responses(best, points.t)
     response, residual = best.gain * rows[GAIN], points.y - best.weights @ rows
     size, rms = np.ptp(response), float(np.sqrt(np.average(residual**2, weights=points.counts)))
-    unproven = _evidence(fitter, best, rows[LEVEL : LEVEL + 1]) < _EVIDENCE
+    unproven = _evidence(fitter, best, rows[LEVEL : LEVEL + 1]) < MARGIN
     both_signs = any(edge.gain * best.gain <= 0 for edge in edges)
     delay = best.parameters[DELAY]
     if moves_constantly(log) and not best.hypothesis.interpolated:

@@ -1,4 +1,4 @@
-"""The plants at the edge of what a log allows, and the few of them that a tuning must hold."""
+"""The plants at the edge of what a log allows."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,10 +8,8 @@ import numpy as np
 
 from pidlab.identification import hypothesis as slots
 from pidlab.identification.candidate import Candidate, Fitter
-from pidlab.identification.models import delay_range, local_gains, plant_of
 from pidlab.identification.prediction import GAIN
 from pidlab.identification.selection import MARGIN
-from pidlab.plants import Factors, LinearPlant
 
 _PROFILED = (
     slots.LAG,
@@ -21,6 +19,7 @@ _PROFILED = (
     slots.DELAY,
     slots.DOWNWARD,
     slots.SLACK,
+    *range(slots.SLOPES, slots.SHIFTS),
 )
 
 _MOST_SURVIVORS = 6
@@ -28,9 +27,6 @@ _MOST_SURVIVORS = 6
 
 _ATTEMPTS, _STEPS = 4, 8
 _NEAR_EDGE = 0.6, 1.3  # The shares of the room in misfit between which a plant is on the edge.
-
-_FREQUENCIES, _DIRECTIONS = 10, 8
-"""A plant is kept if, at one of so many frequencies, it is furthest out in one of these ways."""
 
 
 def edge_candidates(fitter: Fitter, survivors: Sequence[Candidate]) -> list[Candidate]:
@@ -52,18 +48,12 @@ def _along_each_parameter(fitter: Fitter, best: Candidate, room: float) -> Itera
     free, bounds, sizes = fitter.freedom(best.hypothesis, best.parameters)
     curvature = best.gram[:-1, :-1] * sizes * sizes[:, None]
     covariance = np.linalg.inv(curvature) * sizes * sizes[:, None]
-    for i in (
-        i for i, slot in enumerate(free) if slot in _PROFILED or slots.SLOPES <= slot < slots.SHIFTS
-    ):
+    for i in (i for i, slot in enumerate(free) if slot in _PROFILED):
         for sign in (1, -1):
             direction = sign * covariance[i] * math.sqrt(room / covariance[i, i])
             # The straight line is trusted for one natural size; the fit does the rest.
-            reach, inside, edge = (
-                min(1.0, float((sizes / (abs(direction) + 1e-300)).min())),
-                0.0,
-                None,
-            )
-            origin = best
+            reach = min(1.0, float((sizes / (abs(direction) + 1e-300)).min()))
+            origin, inside, edge = best, 0.0, None
             for _ in range(_ATTEMPTS):
                 start = origin.parameters.copy()
                 start[free] = np.clip(start[free] + (reach - inside) * direction, *bounds)
@@ -80,33 +70,3 @@ def _along_each_parameter(fitter: Fitter, best: Candidate, room: float) -> Itera
                     )
             if edge is not None:
                 yield edge
-
-
-def plants_of(fitter: Fitter, candidates: Sequence[Candidate]) -> list[LinearPlant]:
-    """Each candidate at its lowest and highest local gain, with its shortest and longest delay."""
-    plants = []
-    for candidate in candidates:
-        gains = local_gains(candidate, fitter.points)
-        shortest, longest = delay_range(candidate, fitter.points)
-        weakest, strongest = float(gains[abs(gains).argmin()]), float(gains[abs(gains).argmax()])
-        pairs = {(strongest, longest), (strongest, shortest), (weakest, longest)}
-        plants += [plant_of(candidate, gain, delay) for gain, delay in sorted(pairs)]
-    return plants
-
-
-def outermost(
-    best: LinearPlant, plants: Sequence[LinearPlant], slowest: float, fastest: float
-) -> list[LinearPlant]:
-    """The plants that outline all the others' frequency responses, between two frequencies.
-
-    Ms peaks on that outline, so the plants inside it would only slow a tuning down.
-    """
-    w = np.geomspace(slowest, fastest, 8 * _FREQUENCIES)
-    factors = Factors.join(best.factors, *(plant.factors for plant in plants))
-    ratios = factors._replace(delay=0 * factors.delay).response(w)
-    ratios = ratios[1:] / ratios[0]
-    phases = np.unwrap(np.angle(ratios)) - (factors.delay[1:, None] - factors.delay[0]) * w
-    logs = (np.log(abs(ratios)) + 1j * phases)[:, ::8]
-    turns = np.exp(2j * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS)
-    furthest = (logs[:, :, None] * turns).real.argmax(axis=0)
-    return [plants[i] for i in np.unique(furthest)]

@@ -10,19 +10,18 @@ from pidlab.errors import InputError
 from pidlab.identification import checks
 from pidlab.identification import hypothesis as slots
 from pidlab.identification.explaining import Explanation, explain
-from pidlab.identification.extremes import outermost, plants_of
 from pidlab.identification.findings import findings_of
 from pidlab.identification.first_order.regression import Record
 from pidlab.identification.first_order.summary import summarise
 from pidlab.identification.fit import Fit
 from pidlab.identification.guidance import guidance_of
-from pidlab.identification.models import delay_range, lags_of, local_gains, plant_of
+from pidlab.identification.models import lags_of
 from pidlab.identification.noise import NoiseSpectrum, row_to_row, spectrum_of
+from pidlab.identification.outline import outline_of
 from pidlab.identification.prediction import Inputs
 from pidlab.identification.signals import moves_constantly
 from pidlab.logs import Log, read_log
 from pidlab.logs.compression import stored_rows
-from pidlab.plants.logged import LoggedPlants
 
 _SPECTRUM_ROWS = 16_384  # More are slower, and change the noise's spectrum little.
 
@@ -115,7 +114,7 @@ def fit_log(log: Log, integrating: bool | None = None) -> Fit:
     return Fit(
         model=summary.model,
         uncertain=summary.uncertain,
-        plants=_plants(found),
+        plants=outline_of(found.edges, points),
         findings=findings_of(log, found, spectrum, drift, stored is not None),
         rms=float(np.sqrt(np.mean(summary.residual**2))),
         noise=noise,
@@ -138,20 +137,6 @@ def _whole_inputs(found: Explanation, record: Record) -> Inputs:
             other_times=other.times, other_levels=other.levels / points.other_range
         )
     return inputs
-
-
-def _plants(found: Explanation) -> LoggedPlants:
-    """The best fit, at its highest local gain, and the plants that outline the rest."""
-    points, gains = found.fitter.points, local_gains(found.best, found.fitter.points)
-    best = plant_of(
-        found.best, float(gains[abs(gains).argmax()]), delay_range(found.best, points)[0]
-    )
-    # A loop can cross over anywhere from well below the plant's own speed to its delay's limit.
-    longest_delay = max(delay_range(edge, points)[1] for edge in found.edges)
-    slowest, fastest = 0.2 / (lags_of(found.best)[0] + longest_delay), 3 / longest_delay
-    return LoggedPlants(
-        best, outermost(best, plants_of(found.fitter, found.edges), slowest, fastest)
-    )
 
 
 def _noise(

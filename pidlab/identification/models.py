@@ -70,3 +70,13 @@ def plant_of(candidate: Candidate, gain: float, delay: float) -> LinearPlant:
     den = np.convolve(den, [math.exp(x[THIRD]), 1.0]).tolist() if count > 2 else den
     num = [x[LEAD], 1.0] if zero else [1.0]
     return TransferFunction(num, [*den, 0.0] if integrating else den, delay, gain=gain)
+
+
+def log_response(candidate: Candidate, gain: float, delay: float, w: Array) -> Array:
+    """The logarithm of that plant's frequency response, without the gain's sign."""
+    x, (count, zero, integrating), s = candidate.parameters, candidate.hypothesis.shape, 1j * w
+    second, third = math.exp(x[SECOND]) * (count > 1), math.exp(x[THIRD]) * (count > 2)
+    # No factor turns by more than half a circle, so the sum of their phases needs no unwrapping.
+    lags = np.log(1 + math.exp(x[LAG]) * s * (1 + second * s)) + np.log(1 + third * s)
+    rest = np.log(1 + zero * x[LEAD] * s) - delay * s - integrating * np.log(s)
+    return np.asarray(math.log(abs(gain)) + rest - lags)

@@ -21,7 +21,7 @@ from pidlab.identification.hypothesis import (
 )
 from pidlab.identification.models import lags_of
 
-_LOAD_TIMES = 30  # Tried along the log. The fit then moves the best of them.
+_LOAD_TIMES, _LOADS_FOLLOWED = 30, 3  # Times tried along the log, and those that a fit then moves.
 _SOME_SLACK = 0.1  # Of the output's range: a start from which the fit can go either way.
 
 
@@ -123,5 +123,6 @@ def one_more_load(fitter: Fitter, hypothesis: Hypothesis, x: Array) -> tuple[Hyp
     loaded, t = hypothesis._replace(loads=hypothesis.loads + 1), fitter.points.t
     starts = np.tile(x, (_LOAD_TIMES, 1))
     starts[:, slots.LOAD_TIMES + hypothesis.loads] = np.linspace(t[0], t[-1], _LOAD_TIMES + 2)[1:-1]
-    tried = (fitter.fit(loaded, start, steps=1) for start in starts)
+    likeliest = sorted(starts, key=lambda start: fitter.misfit(loaded, start))[:_LOADS_FOLLOWED]
+    tried = (fitter.fit(loaded, start, steps=2) for start in likeliest)
     return loaded, min(tried, key=lambda candidate: candidate.score).parameters
