@@ -32,13 +32,9 @@ def test_gives_the_reference_answer(case):
         assert [*values(fit.model), fit.rms] == pytest.approx(expected, rel=3e-3)
 
 
-def test_a_second_heater_is_taken_for_an_upset_unless_it_is_named():
+def test_a_second_heater_biases_the_fit_unless_it_is_named():
     path, pair = FOLDER / "tclab_two_heaters.txt", {"mv": "Heater 1", "pv": "Temperature 1"}
-    alone = identify(path, **pair)
-    assert "'Heater 2' also moves" in str(alone)
-    assert "Something upset it" in str(alone)
-    low, high = alone.intervals["gain"]
-    assert low < 0.42 < high < 0.5633  # The last is the fit that ignores the second heater.
+    assert values(identify(path, **pair).model) == pytest.approx((0.5633, 223.1, 10.91), rel=3e-3)
     both = identify(path, **pair, disturbance="Heater 2")
     assert values(both.model) == pytest.approx((0.42, 189, 14), rel=0.01)
 
