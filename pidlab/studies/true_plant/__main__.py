@@ -7,6 +7,7 @@ from pathlib import Path
 from pidlab.errors import InputError, whole
 from pidlab.files import replacing
 from pidlab.studies.true_plant.scoring import score, summary
+from pidlab.studies.true_plant.stored import store_scores
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -15,6 +16,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--count", type=int, default=100, help="how many tests")
     parser.add_argument("--workers", type=int, help="how many processes")
     parser.add_argument("--out", type=Path, help="a CSV file for the rows; lets a run resume")
+    parser.add_argument(
+        "--store", action="store_true", help="replace the scores that the book reads"
+    )
     given = parser.parse_args(arguments)
     try:
         first, count = (
@@ -29,6 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if given.out:
         with replacing(given.out) as draft:
             rows.to_csv(draft, index=False)
+    if given.store:
+        store_scores(rows)
 
 
 if __name__ == "__main__":
