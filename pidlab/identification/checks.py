@@ -145,8 +145,8 @@ def _evidence(fitter: Fitter, best: Candidate, level: Array) -> float:
     """By how much `best` outscores an input that does nothing, each with its own noise."""
     points = fitter.points
     without = likeliest_noise(points.t, points.counts, level, points.y, restricted=False)[1]
-    charge = best.score - best.misfit - np.log(len(points.t))
-    return float(without - fitter.noise_left_by(best, restricted=False)[1] - charge)
+    charge_for_the_level = np.log(len(points.t))
+    return float(without + charge_for_the_level - fitter.deviance(best))
 
 
 def _ask_for_start(candidates: Sequence[Candidate]) -> str:
@@ -169,9 +169,11 @@ def check_not_only_ramped(log: Log, fitter: Fitter, best: Candidate) -> None:
         )
 
 
-def check_long_enough(log: Log, model: FOPDT, observed: float) -> None:
+def check_long_enough(log: Log, model: FOPDT, best: Candidate, observed: float) -> None:
     """A settling process must be followed for a time constant, or its gain would be a guess."""
-    if not model.integrating and observed - model.delay < model.tau:
+    # A curved valve can stretch the summary's lag, and a second lag the best fit's.
+    needed = min(model.delay + model.tau, best.parameters[DELAY] + sum(lags_of(best)))
+    if not model.integrating and observed < needed:
         raise PoorTestError(
             f"The record is too short: it ends {observed:.4g} s after the first move, when "
             f"{log.pv_name!r} is still far from settled, so the gain would be a guess. Log until "
