@@ -121,7 +121,7 @@ class Fitter:
         free, sizes, bounds = np.zeros(0, int), np.zeros(0), np.zeros((2, 0))
         priors, t = self._priors(hypothesis), self.points.t
         given = coded(hypothesis), parameters, free, sizes, priors, t, *self._whitened
-        return float(best_fit(given, tuple(self.inputs(hypothesis)), bounds, 0, 0.0)[2][-1, -1])
+        return float(best_fit(given, tuple(self.inputs(hypothesis)), bounds, 1, 0.0)[2][-1, -1])
 
     def freedom(self, hypothesis: Hypothesis, near: Array) -> Freedom:
         points, (lags, zero, integrating) = self.points, hypothesis.shape
@@ -179,9 +179,9 @@ class Fitter:
         edges = np.concatenate([points.t[:1], points.step_times + near[DELAY], points.t[-1:]])
         after = int(np.clip(np.searchsorted(edges, time), 1, len(edges) - 1))
         first, last = edges[after - 1], max(edges[after], edges[after - 1])
-        # In manual, nothing hides the response, so it is given the time to finish.
-        lags = 1 if self.automatic else _SETTLING_LAGS
-        clear = min(lags * (math.exp(near[LAG]) + points.sample_time), (last - first) / 4)
+        # In manual, a load has the very shape of a step, whose response must therefore finish.
+        lag = 0.0 if self.plain.by_feedback else math.exp(near[LAG])
+        clear = min(_SETTLING_LAGS * (lag + points.sample_time), (last - first) / 4)
         return float(first + clear), float(last - clear / 2)
 
     def _priors(self, hypothesis: Hypothesis) -> Array:

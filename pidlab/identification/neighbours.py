@@ -22,6 +22,7 @@ from pidlab.identification.hypothesis import (
 from pidlab.identification.models import lags_of
 
 _LOAD_TIMES, _LOADS_FOLLOWED = 30, 3  # Times tried along the log, and those that a fit then moves.
+_PLAIN_LAGS, _QUICKEST = 4, 100  # So many lags are tried, from a test this many times as long.
 _SOME_SLACK = 0.1  # Of the output's range: a start from which the fit can go either way.
 
 
@@ -107,7 +108,7 @@ def other_conditions(
     if now.loads:
         yield now._replace(loads=now.loads - 1), x
     if now.loads < slots.MAX_LOADS and upset:
-        yield one_more_load(fitter, now, x)
+        yield _one_more_load(fitter, now, x)
 
 
 def simpler_conditions(hypothesis: Hypothesis) -> Iterator[Hypothesis]:
@@ -118,7 +119,19 @@ def simpler_conditions(hypothesis: Hypothesis) -> Iterator[Hypothesis]:
         yield hypothesis._replace(loads=hypothesis.loads - 1)
 
 
-def one_more_load(fitter: Fitter, hypothesis: Hypothesis, x: Array) -> tuple[Hypothesis, Array]:
+def plain_with_a_load(
+    fitter: Fitter, shapes: Sequence[Shape]
+) -> Iterator[tuple[Hypothesis, Array]]:
+    """First-order plants from quick to slow, each with its likeliest load."""
+    points = fitter.points
+    for shape in (shape for shape in shapes if shape.lags == 1 and not shape.zero):
+        for lag in np.geomspace(points.observed / _QUICKEST, points.observed / 3, _PLAIN_LAGS):
+            x = _parameters(np.zeros(slots.PARAMETERS), [lag], lag / 4, 0.0)
+            x[slots.OTHER_LAG] = x[LAG]
+            yield _one_more_load(fitter, Hypothesis(shape, drifting=shape.integrating), x)
+
+
+def _one_more_load(fitter: Fitter, hypothesis: Hypothesis, x: Array) -> tuple[Hypothesis, Array]:
     """A further load, at the time at which it explains the most."""
     loaded, t = hypothesis._replace(loads=hypothesis.loads + 1), fitter.points.t
     starts = np.tile(x, (_LOAD_TIMES, 1))

@@ -16,9 +16,9 @@ from pidlab.compiled import Array
 from pidlab.identification.candidate import Candidate, Fitter
 from pidlab.identification.hypothesis import Hypothesis, Shape
 from pidlab.identification.neighbours import (
-    one_more_load,
     other_conditions,
     other_shapes,
+    plain_with_a_load,
     simpler_conditions,
 )
 
@@ -84,7 +84,7 @@ class Selection:
         self._begin(seeds, may_drift=False)
         if fitter.automatic:
             # Feedback answers a load, which can lead a fit that has none far astray.
-            self._try(one_more_load(fitter, *seed) for seed in seeds)
+            self._try(plain_with_a_load(fitter, self._shapes))
             self._renew_noise(may_drift=False)
         self._climb(may_drift=False)
         self._renew_noise(may_drift=True)

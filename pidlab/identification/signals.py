@@ -23,7 +23,7 @@ _LEFT_BY_LAW = 0.3  # Under feedback, the measurement cuts the remainder to belo
 _STEP_SHARE = 0.02
 _STEP_DEVIATIONS = 5
 _ACTION_STRETCHES = 200  # Over stretches of many rows, the integral stands out from the noise.
-_CLEAR_ACTION = 8.0  # standard errors of a controller's integral gain, which chance does not give
+_CLEAR_ACTION = 8.0  # standard errors of a controller's gain, which chance does not give
 
 _LARGE_MOVE = 0.08  # of a signal's range: a step that someone made, and not a controller's jitter
 
@@ -106,7 +106,7 @@ def follows_measurement(log: Log) -> bool:
 
 
 def controller_action(log: Log) -> float:
-    """Return the sign of a working controller's integral gain, or zero if the log shows none.
+    """Return the sign of a working controller's gains, or zero if the log shows none.
 
     A loop that does not run away has a plant of the same sign.
     """
@@ -115,13 +115,15 @@ def controller_action(log: Log) -> float:
     moved = np.searchsorted(log.setpoint.times, log.t, side="right")
     setpoint, pv = np.append(0.0, log.setpoint.levels)[moved], log.pv - log.pv[0]
     rows = np.arange(0, log.t.size, log.t.size // _ACTION_STRETCHES + 1)
-    # What changes a PI controller's output over each stretch, apart from the integral of the error.
-    others = [np.ones(rows.size - 1), np.diff(setpoint[rows]), np.diff(pv[rows])]
-    error = _remainder(np.diff(np.cumsum(setpoint - pv)[rows]), others)
-    change = _remainder(np.diff(log.mv[rows]), others)
-    explained = (error @ change) ** 2 / ((error @ error) * (change @ change) or 1.0)
-    clear = explained * rows.size > _CLEAR_ACTION**2 * (1 - explained)
-    return float(np.sign(error @ change)) if clear else 0.0
+    # What changes a PI controller's output over each stretch. The first two have its sign.
+    integral, kick = np.diff(np.cumsum(setpoint - pv)[rows]), np.diff(setpoint[rows])
+    others = [np.ones(rows.size - 1), np.diff(pv[rows])]
+    for term, rest in ((integral, kick), (kick, integral)):
+        own, change = (_remainder(v, [*others, rest]) for v in (term, np.diff(log.mv[rows])))
+        explained = (own @ change) ** 2 / ((own @ own) * (change @ change) or 1.0)
+        if explained * rows.size > _CLEAR_ACTION**2 * (1 - explained):
+            return float(np.sign(own @ change))
+    return 0.0
 
 
 def _remainder(values: np.ndarray, terms: list[np.ndarray]) -> np.ndarray:
