@@ -13,7 +13,7 @@ from pidlab.compiled import Array
 from pidlab.errors import InputError
 from pidlab.identification.candidate import Candidate, Fitter
 from pidlab.identification.drift import likeliest_noise
-from pidlab.identification.hypothesis import DELAY, Start
+from pidlab.identification.hypothesis import DELAY, LEAD, Start
 from pidlab.identification.models import lags_of
 from pidlab.identification.prediction import GAIN, LEVEL
 from pidlab.identification.selection import MARGIN
@@ -170,7 +170,8 @@ def check_not_only_ramped(log: Log, fitter: Fitter, best: Candidate) -> None:
 def check_long_enough(log: Log, model: FOPDT, best: Candidate, observed: float) -> None:
     """A settling process must be followed for a time constant, or its gain would be a guess."""
     # A curved valve can stretch the summary's lag, and a second lag the best fit's.
-    needed = min(model.delay + model.tau, best.parameters[DELAY] + sum(lags_of(best)))
+    x = best.parameters
+    needed = min(model.delay + model.tau, x[DELAY] + sum(lags_of(best)) - max(x[LEAD], 0.0))
     if not model.integrating and observed < needed:
         raise PoorTestError(
             f"The record is too short: it ends {observed:.4g} s after the first move, when "

@@ -18,8 +18,9 @@ _DRIFT_RATIOS = np.geomspace(0.03, 3e6, 13)
 _CLEAR_DRIFT = 2.0
 """The deviance by which a drift must beat white noise, as Akaike charges for a parameter."""
 
-QUIETEST = 1e-10
-"""The least variance, for a measurement of unit range. Only a simulated log has less."""
+QUIETEST = 1e-7
+"""The least variance, for a measurement of unit range. Averaging rows into points errs by as much,
+and a fit would otherwise explain that error with conditions that were never there."""
 
 
 def likeliest_noise(

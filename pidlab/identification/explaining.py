@@ -38,14 +38,18 @@ _NEVER_SETTLES = 5  # A lag of so many times the test's length bends a ramp by u
 class Explanation(NamedTuple):
     """The candidates at the edge of what the log allows, of which the first is the best fit.
 
-    `guesses` are first-order lags and delays from a scan of the whole log. It is `upset` if a
-    start, a drift or a load plainly shows in it.
+    `guesses` are first-order lags and delays from a scan of the whole log. `evident` is the best
+    hypothesis, with only those upsets that plainly show in the log.
     """
 
     fitter: Fitter
     edges: list[Candidate]
     guesses: dict[Form, Array]
-    upset: bool
+    evident: Hypothesis
+
+    @property
+    def upset(self) -> bool:
+        return bool(self.evident.start or self.evident.drifting or self.evident.loads)
 
     @property
     def best(self) -> Candidate:
@@ -70,22 +74,24 @@ def explain(log: Log, record: Record, kept: Array, integrating: bool | None) -> 
     best = _chosen_best(selection)
     survivors = [best, *(each for each in selection.survivors if each is not best)]
     survivors += _at_rest_after_all(selection, best) + _sound_valve_after_all(selection, best)
-    return Explanation(fitter, edge_candidates(fitter, survivors), guesses, _upset(fitter, best))
+    edges = edge_candidates(fitter, survivors)
+    return Explanation(fitter, edges, guesses, _plain_upsets(fitter, best))
 
 
-def _upset(fitter: Fitter, best: Candidate) -> bool:
-    """Whether the log's curve needs its upsets. Small ones may just be making up for its shape."""
-    calm = best.hypothesis._replace(start=Start.AT_REST, drifting=False, loads=0)
-    if calm == best.hypothesis:
-        return False
-    by_least_squares = copy(fitter)
+def _plain_upsets(fitter: Fitter, best: Candidate) -> Hypothesis:
+    """`best`'s hypothesis without the upsets that the log's curve can do without.
+
+    Small ones may only be making up for a shape that none of ours has.
+    """
+    by_least_squares, now = copy(fitter), best.hypothesis
     by_least_squares.use(fitter.as_white_noise(best))
-    with_upsets, without = (
-        by_least_squares.fit(hypothesis, best.parameters).misfit
-        for hypothesis in (best.hypothesis, calm)
-    )
-    squares = (without - with_upsets) * by_least_squares.noise.white
-    return bool(squares > _PLAIN_UPSET**2 * fitter.points.counts.sum())
+    plain_misfit = _PLAIN_UPSET**2 * fitter.points.counts.sum() / by_least_squares.noise.white
+    highest = by_least_squares.misfit(now, best.parameters) + plain_misfit
+    for calm in ({"start": Start.AT_REST}, {"drifting": False}, {"loads": 0}):
+        simpler = now._replace(**calm)  # type: ignore[arg-type]
+        if simpler != now and by_least_squares.fit(simpler, best.parameters).misfit < highest:
+            now = simpler
+    return now
 
 
 def _searched(

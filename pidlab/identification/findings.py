@@ -9,7 +9,7 @@ import numpy as np
 from pidlab.identification import hypothesis as slots
 from pidlab.identification.candidate import Candidate
 from pidlab.identification.explaining import Explanation
-from pidlab.identification.hypothesis import DELAY, LEAD, Start, Valve
+from pidlab.identification.hypothesis import DELAY, LEAD, Hypothesis, Start, Valve
 from pidlab.identification.models import damping_of, delay_range, lags_of, local_gains
 from pidlab.identification.noise import NoiseSpectrum
 from pidlab.identification.points import Points
@@ -17,6 +17,7 @@ from pidlab.identification.signals import moves_constantly
 from pidlab.logs import Log
 
 _RINGING = 0.6  # With less damping, a step overshoots by a tenth or more.
+_RINGING_ROWS = 10  # A period of fewer rows only sharpens the corner of a response.
 _OVERSHOOTING_LEAD = 1.5  # times the longest lag. A shorter one overshoots too little to be seen.
 _NOTABLE_RATIO = 1.2  # Gains that differ by less are the same to a robust loop.
 
@@ -54,9 +55,8 @@ def findings_of(
     """`drift` is the deviation of the best fit's slow error."""
     best, edges, points = explanation.best, explanation.edges, explanation.fitter.points
     start = float(log.mv[0] if log.mv_before is None else log.mv_before)
-    found = [*_of_shape(best), *_of_valve(best, points, start)]
-    if explanation.upset:
-        found += _of_upsets(best)
+    found = [*_of_shape(best, log.sample_time), *_of_valve(best, points, start)]
+    found += _of_upsets(explanation.evident, best)
     if best.hypothesis.interpolated:
         found.append(
             f"The ramps in {log.mv_name!r} are a historian's interpolation: each was taken as a "
@@ -78,14 +78,17 @@ def findings_of(
     return Findings(tuple(found), tested, tuple(reserve for reserve, _ in reserves), remedies[0])
 
 
-def _of_shape(best: Candidate) -> list[str]:
+def _of_shape(best: Candidate, sample_time: float) -> list[str]:
     x, lags, damping, found = best.parameters, lags_of(best), damping_of(best), []
     if best.hypothesis.shape.integrating:
         found.append("The process integrates: it ramps instead of settling.")
     if damping < _RINGING:
         natural = math.exp((x[slots.LAG] + x[slots.SECOND]) / 2)
         period = 2 * math.pi * natural / math.sqrt(1 - damping**2)
-        found.append(f"It rings, with a period of {period:.3g} s and a damping of {damping:.2g}.")
+        if period > _RINGING_ROWS * sample_time:
+            found.append(
+                f"It rings, with a period of {period:.3g} s and a damping of {damping:.2g}."
+            )
     notable = _NOTABLE_SHARE * (lags[-1] + max(x[DELAY], 0.0))
     if x[LEAD] < -max(notable, _NOTABLE_SHARE * lags[0]):
         found.append("It first moves the wrong way.")
@@ -114,15 +117,18 @@ def _of_valve(best: Candidate, points: Points, start: float) -> list[str]:
     return [f"The gain varies {ratio:.2g}-fold: it is {weakest}, and {strongest}."]
 
 
-def _of_upsets(best: Candidate) -> list[str]:
-    hypothesis, found = best.hypothesis, []
+def _of_upsets(hypothesis: Hypothesis, best: Candidate) -> list[str]:
+    found = []
     if hypothesis.start != Start.AT_REST:
         found.append("The process was not at rest when the log began.")
     if hypothesis.drifting:
         found.append("The measurement also drifts steadily.")
     if hypothesis.loads:
         times = np.sort(best.parameters[slots.LOAD_TIMES :][: hypothesis.loads])
-        found.append(f"Something upset it at about {', '.join(f'{t:.4g}' for t in times)} s.")
+        listed = ", ".join(
+            np.format_float_positional(t, 3, fractional=False, trim="-") for t in times
+        )
+        found.append(f"Something upset it at about {listed} s.")
     return found
 
 

@@ -58,6 +58,9 @@ def _rearranged(
     lags: list[float], delay: float, lead: float, shape: Shape, row: float
 ) -> Iterator[tuple[list[float], float, float]]:
     """Lags, a delay and a lead in `shape`, with about the same sum as those given."""
+    if lead > 0 and not shape.zero and len(lags) > 1:
+        cancelled = min(lags, key=lambda lag: abs(math.log(lag / lead)))
+        lags = [lag for i, lag in enumerate(lags) if i != lags.index(cancelled)]
     delay += sum(lags[shape.lags :]) - (0.0 if shape.zero else min(lead, 0.0))
     lags, slowest = lags[: shape.lags], lags[0]
     missing = shape.lags - len(lags)

@@ -63,6 +63,7 @@ class Selection:
         return [best, *(each for each in close if not _only_conceivable(each, best))]
 
     def search(self, seeds: Starts) -> None:
+        """The first of the `seeds` is the plainest: one lag, from rest."""
         seeds = list(seeds)
         self._begin(seeds, may_drift=True)
         self._climb(may_drift=True)
@@ -103,6 +104,10 @@ class Selection:
         self._try(seeds)
         self._renew_noise(may_drift)
         self._try(seeds)
+        # A drift or a start can make up for a missing lag. So the plain seed gets every shape.
+        hypothesis, start = seeds[0]
+        if self.best.hypothesis != hypothesis:
+            self._try(other_shapes(self.fitter, self.fitter.fit(hypothesis, start), self._shapes))
 
     def _climb(self, may_drift: bool) -> None:
         for _ in range(_ROUNDS):

@@ -22,8 +22,9 @@ _LEFT_BY_LAW = 0.3  # Under feedback, the measurement cuts the remainder to belo
 # A set-point step leaves a remainder above both this share of the range and this many deviations.
 _STEP_SHARE = 0.02
 _STEP_DEVIATIONS = 5
-_ACTION_STRETCHES = 200  # Over stretches of many rows, the integral stands out from the noise.
-_CLEAR_ACTION = 8.0  # standard errors of a controller's gain, which chance does not give
+
+# A controller's answer to a set-point step is clear if it is this many times its moves before.
+_CLEAR_KICK, _ROWS_BEFORE_A_KICK = 5.0, 30
 
 _LARGE_MOVE = 0.08  # of a signal's range: a step that someone made, and not a controller's jitter
 
@@ -106,24 +107,22 @@ def follows_measurement(log: Log) -> bool:
 
 
 def controller_action(log: Log) -> float:
-    """Return the sign of a working controller's gains, or zero if the log shows none.
+    """Return the way that the output goes as the set-point rises, or zero if that is unclear.
 
     A loop that does not run away has a plant of the same sign.
     """
     if not (log.setpoint and moves_constantly(log)):
         return 0.0
-    moved = np.searchsorted(log.setpoint.times, log.t, side="right")
-    setpoint, pv = np.append(0.0, log.setpoint.levels)[moved], log.pv - log.pv[0]
-    rows = np.arange(0, log.t.size, log.t.size // _ACTION_STRETCHES + 1)
-    # What changes a PI controller's output over each stretch. The first two have its sign.
-    integral, kick = np.diff(np.cumsum(setpoint - pv)[rows]), np.diff(setpoint[rows])
-    others = [np.ones(rows.size - 1), np.diff(pv[rows])]
-    for term, rest in ((integral, kick), (kick, integral)):
-        own, change = (_remainder(v, [*others, rest]) for v in (term, np.diff(log.mv[rows])))
-        explained = (own @ change) ** 2 / ((own @ own) * (change @ change) or 1.0)
-        if explained * rows.size > _CLEAR_ACTION**2 * (1 - explained):
-            return float(np.sign(own @ change))
-    return 0.0
+    ways = set()
+    for time, size in zip(*large_moves(log.setpoint), strict=True):
+        # The output's first two rows after the step, beside its pairs of rows just before it.
+        row = int(np.searchsorted(log.t, time))
+        near = log.mv[max(row - _ROWS_BEFORE_A_KICK, 0) : row + 2]
+        changes = near[2:] - near[:-2]
+        usual = changes[:-2]
+        if usual.size and abs(changes[-1]) > _CLEAR_KICK * np.sqrt(np.mean(usual**2)):
+            ways.add(float(np.sign(changes[-1] * size)))
+    return ways.pop() if len(ways) == 1 else 0.0
 
 
 def _remainder(values: np.ndarray, terms: list[np.ndarray]) -> np.ndarray:
