@@ -197,6 +197,10 @@ class Fitter:
         moves = tuple(inputs or self.inputs(candidate.hypothesis))
         return responses(coded(candidate.hypothesis), candidate.parameters, moves, t)
 
+    def residual(self, candidate: Candidate) -> Array:
+        predicted = candidate.weights @ self.responses(candidate, self.points.t)
+        return np.asarray(self.points.y - predicted)
+
     def noise_left_by(
         self, candidate: Candidate, restricted: bool = True
     ) -> tuple[NoiseModel, float]:
@@ -217,9 +221,8 @@ class Fitter:
 
     def as_white_noise(self, candidate: Candidate) -> NoiseModel:
         """White noise as large as all that `candidate` leaves."""
-        points = self.points
-        residual = points.y - candidate.weights @ self.responses(candidate, points.t)
-        return NoiseModel(max(float(np.mean(points.counts * residual**2)), QUIETEST), 0.0, 1.0)
+        variance = float(np.mean(self.points.counts * self.residual(candidate) ** 2))
+        return NoiseModel(max(variance, QUIETEST), 0.0, 1.0)
 
     def deviance(self, candidate: Candidate) -> float:
         """A score that compares candidates which each have their own noise."""

@@ -25,6 +25,7 @@ from pidlab.identification.signals import (
     only_jumps,
 )
 from pidlab.logs import Log
+from pidlab.logs.log import Moves
 from pidlab.plants import FOPDT
 
 _STEP_TEST = (
@@ -156,10 +157,16 @@ def _ask_for_start(candidates: Sequence[Candidate]) -> str:
 def check_not_only_ramped(log: Log, fitter: Fitter, best: Candidate) -> None:
     """Behind a slow ramp, friction looks just like dead time, and a lag like nothing at all."""
     moves, points = log.inputs[0], fitter.points
-    if points.stepped is None or best.hypothesis.interpolated or large_moves(moves)[0].size:
+    if points.stepped is None or large_moves(moves)[0].size:
         return
-    ramp = len(moves.times) * log.sample_time / len(points.stepped.times)
-    if ramp > 2 * (sum(lags_of(best)) + best.parameters[DELAY]):
+    if best.hypothesis.interpolated:
+        # A ramp that lasts until the log ends cannot have been a step at its end.
+        first_step = large_moves(Moves(*points.stepped[:2]))[0].min(initial=log.t[-1])
+        only_ramps = np.count_nonzero(log.t > first_step) < _MIN_ROWS_AFTER_MOVE
+    else:
+        ramp = len(moves.times) * log.sample_time / len(points.stepped.times)
+        only_ramps = ramp > 2 * (sum(lags_of(best)) + best.parameters[DELAY])
+    if only_ramps:
         raise PoorTestError(
             f"{log.mv_name!r} only ramps, and more slowly than the process follows. That shows no "
             "dynamics: friction or slack would look just like dead time. Step the output instead, "

@@ -19,7 +19,7 @@ from pidlab.identification.hypothesis import DELAY, LAG, SHAPES, Hypothesis, Sha
 from pidlab.identification.models import lags_of
 from pidlab.identification.noise import row_to_row
 from pidlab.identification.points import Points, points_of
-from pidlab.identification.selection import MARGIN, Selection
+from pidlab.identification.selection import MARGIN, VISIBLE_ERROR, Selection
 from pidlab.identification.signals import moves_constantly, ramps_as_steps, row_gap
 from pidlab.logs import Log
 
@@ -28,9 +28,6 @@ _SETTLED_LAGS = 3  # A lag has covered 95 % of its response by then.
 _SEEN = 5.0
 """A start that is not at rest is seen if it moves the measurement by so many deviations of the
 noise before the first response begins."""
-
-_PLAIN_UPSET = 0.005
-"""The RMS error, as a share of the measurement's range, at which a plot begins to show a misfit."""
 
 _NEVER_SETTLES = 5  # A lag of so many times the test's length bends a ramp by under a tenth.
 
@@ -85,7 +82,7 @@ def _plain_upsets(fitter: Fitter, best: Candidate) -> Hypothesis:
     """
     by_least_squares, now = copy(fitter), best.hypothesis
     by_least_squares.use(fitter.as_white_noise(best))
-    plain_misfit = _PLAIN_UPSET**2 * fitter.points.counts.sum() / by_least_squares.noise.white
+    plain_misfit = VISIBLE_ERROR**2 * fitter.points.counts.sum() / by_least_squares.noise.white
     highest = by_least_squares.misfit(now, best.parameters) + plain_misfit
     for calm in ({"start": Start.AT_REST}, {"drifting": False}, {"loads": 0}):
         simpler = now._replace(**calm)  # type: ignore[arg-type]

@@ -28,6 +28,9 @@ _USUAL_DAMPING, _DAMPING_SPREAD = 0.5, 0.5
 """Few plants ring. Below this damping, its logarithm has this prior deviation, so that a ripple in
 the noise is not taken for a resonance."""
 
+_LEAST_DAMPING, _WALL_SPREAD = 0.02, 0.005
+"""Below this damping the prior rises like a wall: a swing that never fades is a wave of noise."""
+
 
 class NoiseModel(NamedTuple):
     """The variances of one row's white noise and of the drift, and the drift's memory."""
@@ -152,8 +155,9 @@ def _residual(fitting: _Fitting, x: Array, work: Array, weights: Array, out: Arr
         for k in range(points):
             out[k] -= weight * work[i, k]
     log_damping = (x[LAG] - x[SECOND]) / 2 - math.log(2)
-    rings = fitting.code[LAGS] > 1 and log_damping < math.log(_USUAL_DAMPING)
-    out[-1] = (math.log(_USUAL_DAMPING) - log_damping) / _DAMPING_SPREAD if rings else 0.0
+    unusual = max(math.log(_USUAL_DAMPING) - log_damping, 0.0) / _DAMPING_SPREAD
+    undamped = max(math.log(_LEAST_DAMPING) - log_damping, 0.0) / _WALL_SPREAD
+    out[-1] = unusual + undamped if fitting.code[LAGS] > 1 else 0.0
 
 
 @step

@@ -29,6 +29,11 @@ MARGIN = 10.0
 
 For one parameter, that is 3.2 standard errors."""
 
+VISIBLE_ERROR = 0.005
+"""The RMS error, as a share of the measurement's range, at which a plot begins to show a misfit.
+
+Our shapes miss real plants by that much, so a smaller error is no reason to look for a load."""
+
 _TRACE = 4.0
 """A fault of the valve or a load has left a trace if it lowers the misfit by this: two standard
 errors. Without one it is only conceivable, as slack always is, and has no place in the set."""
@@ -113,7 +118,8 @@ class Selection:
         for _ in range(_ROUNDS):
             best = self.best
             self._try(other_shapes(self.fitter, best, self._shapes))
-            upset = bool(self.fitter.noise.drift) or not may_drift
+            slow = bool(self.fitter.noise.drift) or not may_drift
+            upset = slow and self.fitter.residual(self.best).std() > VISIBLE_ERROR
             conditions = other_conditions(self.fitter, self.best, self._known_start, upset)
             self._try(pair for pair in conditions if pair[0] != self.best.hypothesis)
             if self.best.score > best.score - _PROGRESS:

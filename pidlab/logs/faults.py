@@ -17,6 +17,7 @@ _NOISE_QUANTILE = 0.9
 _NOISE_MULTIPLE = 4
 _SPIKE_RETURN = 0.6  # A spike loses at least this share of its height in the next row.
 _END_SPIKE = 20  # times all that the next rows move. Only a lag of a third of a row is so steep.
+_END_SIZE = 0.2  # of the size that other spikes need: a fit leans harder on the first row.
 
 _DROPOUT_REPEATS = 3  # The value repeats this often or more; a shorter run counts as a spike.
 _DROPOUT_JUMP = 0.5  # It jumps by more than this share of the signal's range,
@@ -50,12 +51,12 @@ def spikes(values: np.ndarray, size: float) -> np.ndarray:
         return no_rows  # An input's only moves are short pulses, so they are the test.
     noise = np.quantile(thinned(deviation, STATISTIC_ROWS), _NOISE_QUANTILE)
     is_spike = deviation > max(_NOISE_MULTIPLE * noise, size * span)
-    # A steep start or end has neighbours on one side only. It must stand out further, unless those
-    # neighbours hardly move.
     for way in (slice(None), slice(None, None, -1)):
-        slope = np.ptp(values[way][1 : 1 + 2 * _SPIKE_ROWS])
-        least = min(span / 2, _END_SPIKE * slope)
-        is_spike[way][:_SPIKE_ROWS] &= deviation[way][:_SPIKE_ROWS] > least
+        # A steep start or end has neighbours on one side only, so it must stand out further.
+        is_spike[way][:_SPIKE_ROWS] &= deviation[way][:_SPIKE_ROWS] > span / 2
+        # Unless it is a single reading beside a quiet signal, as a logger gives when it wakes.
+        quiet = np.ptp(values[way][1 : 1 + 2 * _SPIKE_ROWS])
+        is_spike[way][0] |= deviation[way][0] > max(_END_SPIKE * quiet, _END_SIZE * size * span)
     if not is_spike.any():
         return no_rows
 
