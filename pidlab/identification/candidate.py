@@ -12,6 +12,7 @@ from pidlab.identification.drift import QUIETEST, likeliest_noise
 from pidlab.identification.first_response import FirstResponse
 from pidlab.identification.hypothesis import DELAY, LAG, LEAD, Hypothesis, Start, Valve
 from pidlab.identification.likelihood import NoiseModel, best_fit, whitened
+from pidlab.identification.noise import row_to_row
 from pidlab.identification.points import Points
 from pidlab.identification.prediction import GAIN, LEVEL, Inputs, coded, responses
 
@@ -38,7 +39,8 @@ _LONGEST_LEAD = 0.25
 """In lengths of the test, for an integrator, or an inverse response that is not seen to turn."""
 
 _WIDEST_RATIO = math.log(30)  # Between two gains of one valve.
-_WIDEST_SLACK = 0.8  # Of the output's largest reversal. With more, the stem would hardly turn.
+_WIDEST_SLACK = 0.95  # Of the output's largest reversal. With more, the stem would hardly turn.
+_SEEN_TURN = 2.0  # Deviations of the noise by which its turning must move the measurement.
 
 _SETTLING_LAGS = 4  # A lag has then covered 98 % of its response.
 
@@ -85,6 +87,7 @@ class Fitter:
 
     def __init__(self, points: Points, plain: FirstResponse, automatic: bool) -> None:
         self.points, self.plain, self.automatic = points, plain, automatic
+        self._sensor_noise = row_to_row(points.y)
         self.use(NoiseModel(1.0, 0.0, 1.0))
 
     def use(self, noise: NoiseModel) -> None:
@@ -109,9 +112,11 @@ class Fitter:
         parameters[free] = values
         charge = (len(free) + len(weights)) * math.log(len(points.t))
         charge += _CONDITION_CHARGE * hypothesis.conditions
-        slack = parameters[slots.SLACK] * hypothesis.valve.has_slack
-        if self.automatic and slack and slack >= self.widest_slack(hypothesis):
-            charge += _RULED_OUT  # A stem that never turns would excuse any answer to a load.
+        if self.automatic and hypothesis.valve.has_slack:
+            # A stem that is never seen to turn would excuse any answer to a load.
+            turn = self.widest_slack(hypothesis) - parameters[slots.SLACK]
+            gain = abs(weights[GAIN]) * (points.observed if hypothesis.shape.integrating else 1)
+            charge += 0.0 if gain * turn > _SEEN_TURN * self._sensor_noise else _RULED_OUT
         if weights[GAIN] * self.plain.sign < 0:
             charge += _RULED_OUT if self.plain.by_feedback else _CONTRARY_SIGN_CHARGE
         return Candidate(hypothesis, parameters, weights, gram, float(gram[-1, -1] + charge))

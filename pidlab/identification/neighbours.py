@@ -23,6 +23,7 @@ from pidlab.identification.models import lags_of
 
 _LOAD_TIMES, _LOADS_FOLLOWED = 30, 3  # Times tried along the log, and those that a fit then moves.
 _PLAIN_LAGS, _QUICKEST = 4, 100  # So many lags are tried, from a test this many times as long.
+_MUCH_SLACK = 0.8  # Of the most that there could be. Less would not have led a fit astray.
 _SOME_SLACK = 0.1  # Of the output's range: a start from which the fit can go either way.
 
 
@@ -72,6 +73,9 @@ def _rearranged(
             yield [slowest / 2, slowest / 2.1], delay / 2, 0.0
     elif lead:
         yield split, rest, lead
+        if lead > slowest:
+            # No search gets from a large overshoot to an inverse response: the gain would be zero.
+            yield [2 * slowest, slowest / 2, taken][: shape.lags], rest, -2 * slowest
     else:
         # An inverse response in place of the delay, and a lead that nearly cancels a lag.
         yield split, rest / 2, -max(delay, row) / 2
@@ -122,16 +126,19 @@ def simpler_conditions(hypothesis: Hypothesis) -> Iterator[Hypothesis]:
         yield hypothesis._replace(loads=hypothesis.loads - 1)
 
 
-def plain_with_a_load(
+def plain_with_a_fault(
     fitter: Fitter, shapes: Sequence[Shape]
 ) -> Iterator[tuple[Hypothesis, Array]]:
-    """First-order plants from quick to slow, each with its likeliest load."""
+    """First-order plants from quick to slow, each with its likeliest load, or with slack."""
     points = fitter.points
     for shape in (shape for shape in shapes if shape.lags == 1 and not shape.zero):
+        plain = Hypothesis(shape, drifting=shape.integrating)
         for lag in np.geomspace(points.observed / _QUICKEST, points.observed / 3, _PLAIN_LAGS):
             x = _parameters(np.zeros(slots.PARAMETERS), [lag], lag / 4, 0.0)
-            x[slots.OTHER_LAG] = x[LAG]
-            yield _one_more_load(fitter, Hypothesis(shape, drifting=shape.integrating), x)
+            x[slots.OTHER_LAG], x[slots.SLACK] = x[LAG], _MUCH_SLACK * fitter.widest_slack(plain)
+            yield _one_more_load(fitter, plain, x)
+            if x[slots.SLACK] > 0:
+                yield from ((plain._replace(valve=v), x) for v in Valve if v.has_slack)
 
 
 def _one_more_load(fitter: Fitter, hypothesis: Hypothesis, x: Array) -> tuple[Hypothesis, Array]:

@@ -18,7 +18,7 @@ from pidlab.identification.hypothesis import Hypothesis, Shape
 from pidlab.identification.neighbours import (
     other_conditions,
     other_shapes,
-    plain_with_a_load,
+    plain_with_a_fault,
     simpler_conditions,
 )
 
@@ -39,6 +39,7 @@ _TRACE = 4.0
 errors. Without one it is only conceivable, as slack always is, and has no place in the set."""
 
 _ROUNDS, _PROGRESS = 8, 1.0  # The search ends with a round that gains less in score.
+_ROUNDS_WITHOUT_DRIFT = 3  # Further ones would only pile up conditions to mimic a real drift.
 
 _WORTH_REFITTING = 100.0
 """Under a new model of the noise, hypotheses that scored worse by more stay out of the running."""
@@ -89,8 +90,8 @@ class Selection:
         ends = [(fitter.deviance(self.best), fitter.noise, self.candidates)]
         self._begin(seeds, may_drift=False)
         if fitter.automatic:
-            # Feedback answers a load, which can lead a fit that has none far astray.
-            self._try(plain_with_a_load(fitter, self._shapes))
+            # Feedback answers a load or slack, which can lead a fit without them far astray.
+            self._try(plain_with_a_fault(fitter, self._shapes))
             self._renew_noise(may_drift=False)
         self._climb(may_drift=False)
         self._renew_noise(may_drift=True)
@@ -115,7 +116,7 @@ class Selection:
             self._try(other_shapes(self.fitter, self.fitter.fit(hypothesis, start), self._shapes))
 
     def _climb(self, may_drift: bool) -> None:
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS if may_drift else _ROUNDS_WITHOUT_DRIFT):
             best = self.best
             self._try(other_shapes(self.fitter, best, self._shapes))
             slow = bool(self.fitter.noise.drift) or not may_drift
