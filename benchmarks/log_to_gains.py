@@ -140,7 +140,8 @@ def posterior(fitted: Fitted, u: Array, y: Array, rng: np.random.Generator) -> I
         scatter = rng.normal(0, fitted.variance**0.5 * (index > 0), len(r))
         linear = np.linalg.solve(r, q.T @ y + scatter)
         if np.sum((y - columns @ linear) ** 2) / fitted.variance < len(y) + UNLIKELY:
-            yield linear[:-1], shape.denominator(x), x[0]
+            # A move may have come up to a row before it was logged, so every other draw waits one.
+            yield linear[:-1], shape.denominator(x), x[0] + index % 2
 
 
 def tune_for(models: list[Model], noise: float) -> pl.PID:

@@ -19,10 +19,10 @@ def guidance_of(found: Explanation, upsets: Array) -> Guidance:
     """`upsets` has a row for what the start, the drift and each load add to the measurement."""
     best, points = found.best, found.fitter.points
     integrating, start = best.hypothesis.shape.integrating, _by_half_rule(best)
-    if len(points.inputs.other_times):
+    if two_inputs := len(points.inputs.other_times) > 0:
         start += [math.exp(best.parameters[OTHER_LAG]), best.parameters[OTHER_DELAY]]
     starts = [np.array(start)]
-    if not best.hypothesis.conditions:
+    if two_inputs or not best.hypothesis.conditions:
         starts += [times for form, times in found.guesses.items() if form == (integrating, True)]
     # Upsets that were found behind another valve do not belong to a linear summary.
     removable = found.upset and best.hypothesis.valve == Valve.LINEAR
