@@ -7,8 +7,9 @@ import numpy as np
 from pidlab.compiled import Array
 from pidlab.identification.candidate import Candidate
 from pidlab.identification.explaining import Explanation
+from pidlab.identification.first_order.search import Form
 from pidlab.identification.first_order.summary import Guidance
-from pidlab.identification.hypothesis import DELAY, LEAD, OTHER_DELAY, OTHER_LAG, Start, Valve
+from pidlab.identification.hypothesis import DELAY, LEAD, Start, Valve
 from pidlab.identification.models import lags_of
 from pidlab.identification.selection import MARGIN
 
@@ -18,12 +19,11 @@ _SHORTEST_LAG = 0.1  # of the longest one, however much of it a lead cancels
 def guidance_of(found: Explanation, upsets: Array) -> Guidance:
     """`upsets` has a row for what the start, the drift and each load add to the measurement."""
     best, points = found.best, found.fitter.points
-    integrating, start = best.hypothesis.shape.integrating, _by_half_rule(best)
-    if two_inputs := len(points.inputs.other_times) > 0:
-        start += [math.exp(best.parameters[OTHER_LAG]), best.parameters[OTHER_DELAY]]
-    starts = [np.array(start)]
-    if two_inputs or not best.hypothesis.conditions:
-        starts += [times for form, times in found.guesses.items() if form == (integrating, True)]
+    integrating = best.hypothesis.shape.integrating
+    scanned = found.guesses[Form(integrating, at_rest=True)]
+    starts = [np.append(_by_half_rule(best), scanned[2:])]  # Any second input's times follow.
+    if not best.hypothesis.conditions:
+        starts.append(scanned)
     # Upsets that were found behind another valve do not belong to a linear summary.
     removable = found.upset and best.hypothesis.valve == Valve.LINEAR
     total = points.pv_range * upsets.sum(axis=0) if removable else None
