@@ -85,7 +85,7 @@ def _plain_upsets(fitter: Fitter, best: Candidate) -> Hypothesis:
     plain_misfit = VISIBLE_ERROR**2 * fitter.points.counts.sum() / by_least_squares.noise.white
     highest = by_least_squares.misfit(now, best.parameters) + plain_misfit
     for calm in ({"start": Start.AT_REST}, {"drifting": False}, {"loads": 0}):
-        simpler = now._replace(**calm)  # type: ignore[arg-type]
+        simpler = now._replace(**calm)
         if simpler != now and by_least_squares.fit(simpler, best.parameters).misfit < highest:
             now = simpler
     return now

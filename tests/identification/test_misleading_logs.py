@@ -178,3 +178,19 @@ def test_a_delay_that_fills_most_of_the_log():
     plant = lags(2, 8, delay=450)
     fit = pl.identify(**logged(plant, steps(5, hold=500), np.random.default_rng(0)))
     assert (fit.model.gain, fit.model.delay) == pytest.approx((2, 450), rel=0.01)
+
+
+@pytest.mark.parametrize("order", [4, 5, 6])
+def test_a_clean_step_of_high_order_is_not_explained_by_loads(order):
+    plant = lags(2, *(20 * 0.85 ** np.arange(order)))
+    fit = pl.identify(**logged(plant, steps(5), np.random.default_rng(0), noise=0.0))
+    assert fit.best.factors.static_gain[0] == pytest.approx(2, rel=0.02)
+    assert_holds(pl.tune(fit), plant)
+
+
+@SEEDS
+def test_a_short_bump_of_a_strong_inverse_response_keeps_its_sign(seed):
+    rng = np.random.default_rng(seed)
+    plant = lags(4, 30, 8, lead=-rng.uniform(30, 45), delay=2)
+    log = logged(plant, steps(7, 0, 7, 0, wait=20, hold=50), rng, noise=0.05)
+    assert_holds(pl.tune(pl.identify(**log)), plant)
