@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from pidlab.compiled import Array
 from pidlab.identification import hypothesis as slots
 from pidlab.identification.drift import QUIETEST, likeliest_noise
 from pidlab.identification.first_response import FirstResponse
-from pidlab.identification.hypothesis import DELAY, LAG, LEAD, Hypothesis, Start, Valve
+from pidlab.identification.hypothesis import Hypothesis, Start
 from pidlab.identification.likelihood import NoiseModel, best_fit, whitened
 from pidlab.identification.noise import row_to_row
 from pidlab.identification.points import Points
 from pidlab.identification.prediction import GAIN, LEVEL, Inputs, coded, responses
+from pidlab.identification.search_space import SearchSpace
 
 _CONDITION_CHARGE = 4.0
 """What each departure from a plain test must gain in misfit, beyond its parameters' charge.
@@ -32,17 +32,8 @@ _RULED_OUT = 1e6
 _START_SIZE, _DRIFT_SIZE, _LOAD_SIZE, _IMBALANCE_SIZE = 0.5, 0.3, 1.0, 1.0
 _IN_AUTOMATIC = 30.0  # Feedback hides upsets from the measurement, so they may be far larger.
 
-_SHORTEST_LAG = 0.1  # In rows. A shorter lag is a delay, as far as the log can tell.
-_LONGEST_LAG = 100  # In lengths of the test. A longer lag is an integrator.
-
-_LONGEST_LEAD = 0.25
-"""In lengths of the test, for an integrator, or an inverse response that is not seen to turn."""
-
-_WIDEST_RATIO = math.log(30)  # Between two gains of one valve.
-_WIDEST_SLACK = 0.95  # Of the output's largest reversal. With more, the stem would hardly turn.
-_SEEN_TURN = 2.0  # Deviations of the noise by which its turning must move the measurement.
-
-_SETTLING_LAGS = 4  # A lag has then covered 98 % of its response.
+_SEEN_TURN = 2.0
+"""A stem is seen to turn if that moves the measurement by so many deviations of its noise."""
 
 _STEPS, _CLOSE_ENOUGH = 40, 0.02  # The most steps of a fit, and the misfit that it may leave.
 
@@ -74,19 +65,12 @@ class Candidate:
         return float(self.weights[GAIN])
 
 
-class Freedom(NamedTuple):
-    """The parameters that a hypothesis searches, with rows of their bounds, and natural sizes."""
-
-    free: Array
-    bounds: Array
-    sizes: Array
-
-
 class Fitter:
     """Fits hypotheses to `points`, all under the one model of the noise that it was last given."""
 
     def __init__(self, points: Points, plain: FirstResponse, automatic: bool) -> None:
         self.points, self.plain, self.automatic = points, plain, automatic
+        self.space = SearchSpace(points, plain, automatic)
         self._sensor_noise = row_to_row(points.y)
         self.use(NoiseModel(1.0, 0.0, 1.0))
 
@@ -94,19 +78,16 @@ class Fitter:
         self.noise, points = noise, self.points
         self._whitened = whitened(points.t, points.counts, points.y, noise)
 
-    def inputs(self, hypothesis: Hypothesis) -> Inputs:
-        return (self.points.stepped if hypothesis.interpolated else None) or self.points.inputs
-
     def fit(
         self, hypothesis: Hypothesis, start: Array, held: int | None = None, steps: int = _STEPS
     ) -> Candidate:
         """Search from the parameters `start`, of which the one that is `held` stays."""
-        free, bounds, sizes = self.freedom(hypothesis, start)
+        free, bounds, sizes = self.space.freedom(hypothesis, start)
         if held is not None:
             bounds[:, free == held] = start[held]
         priors, points = self._priors(hypothesis), self.points
         given = coded(hypothesis), start, free, sizes, priors, points.t, *self._whitened
-        moves, tolerance = tuple(self.inputs(hypothesis)), _CLOSE_ENOUGH / len(points.t)
+        moves, tolerance = tuple(self.points.inputs_for(hypothesis)), _CLOSE_ENOUGH / len(points.t)
         values, weights, gram = best_fit(given, moves, bounds, steps, tolerance)
         parameters = start.copy()
         parameters[free] = values
@@ -114,7 +95,7 @@ class Fitter:
         charge += _CONDITION_CHARGE * hypothesis.conditions
         if self.automatic and hypothesis.valve.has_slack:
             # A stem that is never seen to turn would excuse any answer to a load.
-            turn = self.widest_slack(hypothesis) - parameters[slots.SLACK]
+            turn = self.space.widest_slack(hypothesis) - parameters[slots.SLACK]
             gain = abs(weights[GAIN]) * (points.observed if hypothesis.shape.integrating else 1)
             charge += 0.0 if gain * turn > _SEEN_TURN * self._sensor_noise else _RULED_OUT
         if weights[GAIN] * self.plain.sign < 0:
@@ -126,68 +107,9 @@ class Fitter:
         free, sizes, bounds = np.zeros(0, int), np.zeros(0), np.zeros((2, 0))
         priors, t = self._priors(hypothesis), self.points.t
         given = coded(hypothesis), parameters, free, sizes, priors, t, *self._whitened
-        return float(best_fit(given, tuple(self.inputs(hypothesis)), bounds, 1, 0.0)[2][-1, -1])
-
-    def freedom(self, hypothesis: Hypothesis, near: Array) -> Freedom:
-        points, (lags, zero, integrating) = self.points, hypothesis.shape
-        row, observed = points.sample_time, points.observed
-        shortest = math.log(_SHORTEST_LAG * row)
-        longest = math.log(max(observed / 4 if integrating else _LONGEST_LAG * observed, row))
-        # The time over which the response bends: the size of a change in its delay or its lead.
-        bend = min(math.exp(near[LAG]) + row, observed) / 4
-        # In automatic, a response that came before its move would be the controller's.
-        earliest = 0.0 if self.automatic else -points.gap
-        found = {
-            LAG: (shortest, longest, 1.0),
-            DELAY: (earliest, min(self.plain.longest_delay, observed - row), bend),
-        }
-        found |= dict.fromkeys(
-            (slots.SECOND, slots.THIRD)[: lags - 1], (shortest, math.log(observed), 1.0)
+        return float(
+            best_fit(given, tuple(self.points.inputs_for(hypothesis)), bounds, 1, 0.0)[2][-1, -1]
         )
-        if zero:
-            reach = _LONGEST_LEAD * observed
-            inverse = observed if self.plain.turns_back else reach
-            found[LEAD] = -inverse, reach if integrating else observed, bend
-        if len(points.inputs.other_times):
-            found[slots.OTHER_LAG] = shortest, longest, 1.0
-            found[slots.OTHER_DELAY] = 0.0, observed / 2, bend
-        found |= self._freedom_of_conditions(hypothesis, near, bend)
-        table = np.array(list(found.values())).T
-        return Freedom(np.array(list(found)), np.ascontiguousarray(table[:2]), table[2].copy())
-
-    def _freedom_of_conditions(
-        self, hypothesis: Hypothesis, near: Array, bend: float
-    ) -> dict[int, tuple[float, float, float]]:
-        points, inputs, found = self.points, self.inputs(hypothesis), {}
-        if hypothesis.valve == Valve.CURVED:
-            others = range(slots.SLOPES + 1, slots.SLOPES + len(inputs.knots) - 1)
-            found = dict.fromkeys(others, (-_WIDEST_RATIO, _WIDEST_RATIO, 1.0))
-        elif hypothesis.valve == Valve.DIRECTIONAL:
-            found = {slots.DOWNWARD: (-_WIDEST_RATIO, _WIDEST_RATIO, 1.0)}
-        elif hypothesis.valve.has_slack:
-            found = {slots.SLACK: (0.0, self.widest_slack(hypothesis), 0.2)}
-        for slot in range(slots.LOAD_TIMES, slots.LOAD_TIMES + hypothesis.loads):
-            found[slot] = *self.quiet_stretch(near[slot], near), bend
-        for move in range(len(inputs.times) - 1 if hypothesis.shifted else 0):
-            found[slots.SHIFTS + move] = -points.gap, points.gap, bend
-        return found
-
-    def widest_slack(self, hypothesis: Hypothesis) -> float:
-        levels = np.append(0.0, self.inputs(hypothesis).levels)
-        fall = (np.maximum.accumulate(levels) - levels).max()
-        rise = (levels - np.minimum.accumulate(levels)).max()
-        return _WIDEST_SLACK * float(min(rise, fall))
-
-    def quiet_stretch(self, time: float, near: Array) -> tuple[float, float]:
-        """The times about `time` at which a load could be told from the response to a step."""
-        points = self.points
-        edges = np.concatenate([points.t[:1], points.step_times + near[DELAY], points.t[-1:]])
-        after = int(np.clip(np.searchsorted(edges, time), 1, len(edges) - 1))
-        first, last = edges[after - 1], max(edges[after], edges[after - 1])
-        # In manual, a load has the very shape of a step, whose response must therefore finish.
-        lag = 0.0 if self.plain.by_feedback else math.exp(near[LAG])
-        clear = min(_SETTLING_LAGS * (lag + points.sample_time), (last - first) / 4)
-        return float(first + clear), float(last - clear / 2)
 
     def _priors(self, hypothesis: Hypothesis) -> Array:
         sizes = [math.inf] * (3 if len(self.points.inputs.other_times) else 2)
@@ -199,7 +121,7 @@ class Fitter:
         return 1 / (np.array(sizes) * (_IN_AUTOMATIC if self.automatic else 1.0)) ** 2
 
     def responses(self, candidate: Candidate, t: Array, inputs: Inputs | None = None) -> Array:
-        moves = tuple(inputs or self.inputs(candidate.hypothesis))
+        moves = tuple(inputs or self.points.inputs_for(candidate.hypothesis))
         return responses(coded(candidate.hypothesis), candidate.parameters, moves, t)
 
     def residual(self, candidate: Candidate) -> Array:
@@ -211,10 +133,13 @@ class Fitter:
     ) -> tuple[NoiseModel, float]:
         """The likeliest noise if `candidate` is right, and its deviance."""
         points, x = self.points, candidate.parameters
-        code, moves = coded(candidate.hypothesis), tuple(self.inputs(candidate.hypothesis))
+        code, moves = (
+            coded(candidate.hypothesis),
+            tuple(self.points.inputs_for(candidate.hypothesis)),
+        )
         rows = responses(code, x, moves, points.t)
         predicted = candidate.weights @ rows
-        free, _, sizes = self.freedom(candidate.hypothesis, x)
+        free, _, sizes = self.space.freedom(candidate.hypothesis, x)
         nudged = x + 1e-4 * sizes[:, None] * np.eye(len(x))[free]
         slopes = [
             candidate.weights @ responses(code, y, moves, points.t) - predicted for y in nudged

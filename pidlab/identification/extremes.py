@@ -45,7 +45,7 @@ def edge_candidates(fitter: Fitter, survivors: Sequence[Candidate]) -> list[Cand
 
 def _along_each_parameter(fitter: Fitter, best: Candidate, room: float) -> Iterator[Candidate]:
     """The ends of the profile likelihood, which unlike an ellipse follows a curved valley."""
-    free, bounds, sizes = fitter.freedom(best.hypothesis, best.parameters)
+    free, bounds, sizes = fitter.space.freedom(best.hypothesis, best.parameters)
     curvature = best.gram[:-1, :-1] * sizes * sizes[:, None]
     covariance = np.linalg.inv(curvature) * sizes * sizes[:, None]
     for i in (i for i, slot in enumerate(free) if slot in _PROFILED):

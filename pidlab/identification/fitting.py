@@ -130,7 +130,7 @@ def fit_log(log: Log, integrating: bool | None = None) -> Fit:
 def _whole_inputs(found: Explanation, record: Record) -> Inputs:
     """Every move of the record, where the points kept only the means of many."""
     points, (output, *others) = found.fitter.points, record.inputs
-    inputs = found.fitter.inputs(found.best.hypothesis)
+    inputs = found.fitter.points.inputs_for(found.best.hypothesis)
     inputs = inputs._replace(times=output.times, levels=output.levels / points.mv_range)
     for other in others:
         inputs = inputs._replace(

@@ -97,7 +97,7 @@ def other_conditions(
 ) -> Iterator[tuple[Hypothesis, Array]]:
     """The same shape with one condition added, changed or taken away. Loads need an `upset`."""
     now, x, points = best.hypothesis, best.parameters, fitter.points
-    inputs = fitter.inputs(now)
+    inputs = fitter.points.inputs_for(now)
     sizes = np.diff(inputs.levels, prepend=0.0)
     yield now._replace(drifting=not now.drifting), x
     if not known_start:
@@ -135,7 +135,10 @@ def plain_with_a_fault(
         plain = Hypothesis(shape, drifting=shape.integrating)
         for lag in np.geomspace(points.observed / _QUICKEST, points.observed / 3, _PLAIN_LAGS):
             x = _parameters(np.zeros(slots.PARAMETERS), [lag], lag / 4, 0.0)
-            x[slots.OTHER_LAG], x[slots.SLACK] = x[LAG], _MUCH_SLACK * fitter.widest_slack(plain)
+            x[slots.OTHER_LAG], x[slots.SLACK] = (
+                x[LAG],
+                _MUCH_SLACK * fitter.space.widest_slack(plain),
+            )
             yield _one_more_load(fitter, plain, x)
             if x[slots.SLACK] > 0:
                 yield from ((plain._replace(valve=v), x) for v in Valve if v.has_slack)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pidlab.compiled import Array
 from pidlab.identification.first_order.search import averaged
-from pidlab.identification.hypothesis import MAX_SEGMENTS
+from pidlab.identification.hypothesis import MAX_SEGMENTS, Hypothesis
 from pidlab.identification.prediction import Inputs
 from pidlab.identification.signals import large_moves, moves_constantly
 from pidlab.logs import Log
@@ -61,6 +61,9 @@ class Points:
     sample_time: float
     gap: float
     observed: float
+
+    def inputs_for(self, hypothesis: Hypothesis) -> Inputs:
+        return (self.stepped if hypothesis.interpolated else None) or self.inputs
 
 
 def points_of(
