@@ -138,9 +138,8 @@ def _at_rest_after_all(selection: Selection, best: Candidate) -> list[Candidate]
     fitter, points = selection.fitter, selection.fitter.points
     if best.hypothesis.start == Start.AT_REST:
         return []
-    before = points.t[
-        points.t <= fitter.points.inputs_for(best.hypothesis).times[0] + best.parameters[DELAY]
-    ]
+    response_begins = points.inputs_for(best.hypothesis).times[0] + best.parameters[DELAY]
+    before = points.t[points.t <= response_begins]
     moved = np.ptp(best.weights @ fitter.responses(best, before)) if before.size else 0.0
     if moved > _SEEN * math.sqrt(fitter.noise.white):
         return []

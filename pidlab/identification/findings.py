@@ -135,7 +135,7 @@ def _of_upsets(hypothesis: Hypothesis, best: Candidate) -> list[str]:
 def _reserves(log: Log, best: Candidate, drift: float) -> list[tuple[str, str]]:
     """Each reserve, with the test that would settle it."""
     moves, found = log.inputs[0], []
-    sizes = np.diff(moves.levels, prepend=0.0)
+    sizes = moves.sizes
     waited = moves.times[0] - log.t[0]
     unseen = best.parameters[DELAY] + _UNSEEN_START * sum(lags_of(best))
     if log.mv_before is None and sizes.size == 1 and log.mv[0] != 0 and waited < unseen:

@@ -109,8 +109,9 @@ def fit_log(log: Log, integrating: bool | None = None) -> Fit:
     summary = summarise(record, guidance_of(found, parts[1 + len(log.inputs) :]))
     checks.check_long_enough(log, summary.model, best, record.observed)
 
-    noise, spectrum = _noise(log, found, log.pv - best_predicted, stored)
-    drift = math.sqrt(max(np.var((log.pv - best_predicted)[points.rows]) - spectrum.total**2, 0.0))
+    residual = log.pv - best_predicted
+    noise, spectrum = _noise(log, found, residual, stored)
+    drift = math.sqrt(max(np.var(residual[points.rows]) - spectrum.total**2, 0.0))
     return Fit(
         model=summary.model,
         uncertain=summary.uncertain,
@@ -130,7 +131,7 @@ def fit_log(log: Log, integrating: bool | None = None) -> Fit:
 def _whole_inputs(found: Explanation, record: Record) -> Inputs:
     """Every move of the record, where the points kept only the means of many."""
     points, (output, *others) = found.fitter.points, record.inputs
-    inputs = found.fitter.points.inputs_for(found.best.hypothesis)
+    inputs = points.inputs_for(found.best.hypothesis)
     inputs = inputs._replace(times=output.times, levels=output.levels / points.mv_range)
     for other in others:
         inputs = inputs._replace(

@@ -142,7 +142,7 @@ def _stretch(t: Array, moves: Moves, widest_point: float) -> slice:
     """As many rows about the largest move as the points can resolve."""
     rows_in_a_point = max(int(widest_point * len(t) / (t[-1] - t[0])), 1)
     count = min(_MOST * rows_in_a_point, len(t))
-    largest = moves.times[np.abs(np.diff(moves.levels, prepend=0.0)).argmax()]
+    largest = moves.times[np.abs(moves.sizes).argmax()]
     first = int(np.clip(np.searchsorted(t, largest) - count // 5, 0, len(t) - count))
     return slice(first, first + count)
 

@@ -34,7 +34,7 @@ _MOST_RAMPS = 40
 
 def large_moves(moves: Moves) -> tuple[np.ndarray, np.ndarray]:
     """Return the times and the sizes of a signal's steps."""
-    sizes = np.diff(moves.levels, prepend=0.0)
+    sizes = moves.sizes
     large = np.abs(sizes) > _LARGE_MOVE * np.ptp(np.append(moves.levels, 0.0))
     return moves.times[large], sizes[large]
 

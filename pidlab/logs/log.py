@@ -12,6 +12,11 @@ class Moves:
     times: np.ndarray
     levels: np.ndarray  # after each change, less the level before the first
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """How far each move goes."""
+        return np.diff(self.levels, prepend=0.0)
+
     @classmethod
     def of(cls, t: np.ndarray, values: np.ndarray, before: float | None = None) -> "Moves":
         """Find a signal's changes. `before` is its earlier level, by default its first value."""

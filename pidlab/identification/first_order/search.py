@@ -43,7 +43,7 @@ def first_guesses(record: Record, longest_delay: float) -> dict[Form, np.ndarray
     """Return the best tau and delay of each input, for each form of model."""
     found, settling = _scan(record, longest_delay), Form(integrating=False, at_rest=True)
     moves = record.inputs[0]
-    sizes = np.abs(np.diff(moves.levels, prepend=0.0))
+    sizes = np.abs(moves.sizes)
     quick = found[settling][1][:2].sum() < _QUICK_SHARE * record.t[-1]
     busy = sizes.size > CELLS / 4 and sizes.mean() > 0.2 * np.ptp(moves.levels)
     if record.t.size >= 2 * CELLS and (quick or busy):

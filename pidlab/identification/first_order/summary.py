@@ -106,7 +106,7 @@ def _thinned(record: Record) -> Record:
     if rows <= _WORKING_ROWS:
         return record
     moves = record.inputs[0]
-    largest = moves.times[np.abs(np.diff(moves.levels, prepend=0.0)).argmax()]
+    largest = moves.times[np.abs(moves.sizes).argmax()]
     near = (
         np.searchsorted(record.t, largest) + np.geomspace(1, rows, _ROWS_NEAR_MOVE).astype(int) - 1
     )
